@@ -1,0 +1,7 @@
+"""Find the objects in a video without knowing their classes."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi, and imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__version__ = "0.1.0"

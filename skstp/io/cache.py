@@ -1,0 +1,53 @@
+"""A cache of arrays on disk, keyed by content, that any number of processes may share."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from skstp.io.atomic import atomic_path
+
+Arrays = dict[str, np.ndarray]
+
+
+@cache
+def _code_version() -> str:
+    """Digest the code that reads pixels, so that no change to it is served old results."""
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256(cv2.__version__.encode())
+    for folder in ("io", "pixels", "flatten"):
+        for source in sorted((package / folder).rglob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def cached(memory: str | os.PathLike[str] | None, key: Callable[[], object], compute: Callable[[], Arrays]) -> Arrays:
+    """Return ``compute()``, from the folder ``memory`` if it holds a sound entry for ``repr(key())``.
+
+    A damaged entry is computed again. A failed write costs only the entry.
+    """
+    if memory is None:
+        return compute()
+    identity = key()
+    name = hashlib.sha256(repr((_code_version(), identity)).encode()).hexdigest()
+    path = Path(memory).expanduser() / "skstp" / f"{name}.npz"
+    # Damage surfaces as any of a dozen errors of zipfile and NumPy; the archive's checksums catch the rest.
+    with suppress(Exception), path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+        arrays = dict(stored)
+        if arrays.pop("count") == len(arrays):
+            return arrays
+    arrays = compute()
+    if key() != identity:  # the file changed while it was read
+        return arrays
+    try:
+        with atomic_path(path, overwrite=True) as partial:
+            np.savez(partial, count=len(arrays), **arrays)  # type: ignore[arg-type]
+    except OSError as error:
+        logging.getLogger("skstp").warning("Could not write to the cache %s (%s). Going on without it.", memory, error)
+    return arrays

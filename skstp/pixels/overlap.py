@@ -1,0 +1,36 @@
+"""How much of each superpixel lies inside each object of the ground truth."""
+
+import numpy as np
+
+from skstp.runtime.jit import kernel
+from skstp.superpixels import Superpixels, resize_labels
+from skstp.tubes import Tubes
+
+
+@kernel
+def _add_box(labels: np.ndarray, box: np.ndarray, inside: np.ndarray) -> None:
+    """Add to ``inside`` (n_labels,) each label's area within a box whose sides may cut through pixels."""
+    x0, y0, x1, y1 = box[0], box[1], box[2], box[3]
+    for y in range(max(0, int(y0)), min(labels.shape[0], int(np.ceil(y1)))):
+        height = min(y + 1, y1) - max(y, y0)
+        for x in range(max(0, int(x0)), min(labels.shape[1], int(np.ceil(x1)))):
+            inside[labels[y, x]] += height * (min(x + 1, x1) - max(x, x0))
+
+
+def areas_inside(superpixels: Superpixels, truth: Tubes) -> np.ndarray:
+    """Return the area of each superpixel inside each object, in working pixels: (n_objects, n_superpixels).
+
+    An object is its mask if it has one, else its box. Where it has no box, the area is 0.
+    """
+    height, width = superpixels.maps.shape[1:]
+    scale = np.tile([width / superpixels.frame_shape[1], height / superpixels.frame_shape[0]], 2)
+    inside = np.zeros((len(truth), len(superpixels)))
+    for index, frame in np.argwhere(truth.present).tolist():
+        labels = superpixels.maps[frame]
+        areas = inside[index, superpixels.offsets[frame] : superpixels.offsets[frame + 1]]
+        if truth.masks is None:
+            _add_box(labels, truth.boxes[index, frame] * scale, areas)
+        else:
+            mask = resize_labels(truth.frame_mask(index, frame), (height, width))
+            areas += np.bincount(labels[mask], minlength=len(areas))
+    return inside

@@ -1,0 +1,50 @@
+"""The decorators that compile kernels."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _compile(function: F, **options: Any) -> F:
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(F, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # neither the installation nor the home folder can be written
+        return cast(F, numba.njit(**options)(function))
+
+
+def kernel(function: F) -> F:
+    """Compile a function that releases the GIL, and keep the machine code on disk."""
+    return _compile(function)
+
+
+def vector_kernel(function: F) -> F:
+    """Compile a kernel whose sums may be reordered, so that they vectorise. It must meet no NaN."""
+    return _compile(function, fastmath={"reassoc", "contract", "arcp", "nsz", "nnan"})
+
+
+def piece(function: F) -> F:
+    """Compile a small function that only kernels call."""
+    return cast(F, numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True)(function))
+
+
+class _CompilationNotice(event.Listener):
+    """Say once why the first run is slow."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("skstp."):
+            self.said = True
+            logging.getLogger("skstp").warning("skstp is compiling its kernels. Later runs will start at once.")
+
+    def on_end(self, event: Any) -> None:
+        """The end of a compilation needs no word."""
+
+
+event.register("numba:compile", _CompilationNotice())

@@ -1,0 +1,64 @@
+"""One pool of threads under ``n_jobs``, and no others."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from typing import TypeVar
+
+import cv2
+from joblib import effective_n_jobs
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_lock = threading.Lock()
+_holders = 0
+_callers_threads = 0
+
+
+@contextmanager
+def single_threaded_opencv() -> Iterator[None]:
+    """Hold OpenCV to one thread. The setting is global, so the last of overlapping blocks restores it."""
+    global _holders, _callers_threads
+    with _lock:
+        if _holders == 0:
+            _callers_threads = cv2.getNumThreads()
+            cv2.setNumThreads(1)
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if _holders == 0:
+                cv2.setNumThreads(_callers_threads)
+
+
+def thread_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
+    """Yield ``function(item)`` in order, drawing items only a little ahead of the results."""
+    n_threads = effective_n_jobs(n_jobs)
+    if n_threads == 1:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(n_threads)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(copy_context().run, function, item))
+            if len(pending) > 2 * n_threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def map_videos(function: Callable[[T, int], R], videos: list[T], n_jobs: int | None) -> list[R]:
+    """Return ``function(video, n_threads)`` for each video. Threads that videos leave idle work within them."""
+    n_threads = effective_n_jobs(n_jobs)
+    across = max(1, min(n_threads, len(videos)))
+    with single_threaded_opencv():
+        return list(thread_map(lambda video: function(video, n_threads // across), videos, across))

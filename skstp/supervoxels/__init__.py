@@ -1,0 +1,1 @@
+"""From a graph of superpixels to a hierarchy of supervoxels (Oneata et al., section 3)."""
