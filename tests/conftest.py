@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if "SKSTP_DATA" not in os.environ:
+        pytest.skip("set SKSTP_DATA to the folder of the real benchmarks")
+    return Path(os.environ["SKSTP_DATA"])
