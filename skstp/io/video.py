@@ -35,10 +35,33 @@ class Video:
     start: int = 0
     stop: int | None = None
     stride: int = 1
+    input_shape: tuple[int, int] | None = None
 
-    def frames(self) -> Iterator[np.ndarray]:
-        """Yield contiguous uint8 RGB frames (height, width, 3)."""
-        return islice(self._all_frames(), self.start, self.stop, self.stride)
+    def _header(self, field: int) -> float:
+        return cv2.VideoCapture(str(self.source), cv2.CAP_FFMPEG).get(field)
+
+    @property
+    def fps(self) -> float | None:
+        """The source's frames per second, if it states them."""
+        return self._header(cv2.CAP_PROP_FPS) if isinstance(self.source, Path) else None
+
+    @property
+    def frame_shape(self) -> tuple[int, int]:
+        """The height and width of the input."""
+        return self.input_shape or next(self.frames()).shape[:2]
+
+    @property
+    def estimated_length(self) -> int | None:
+        """The number of frames chosen, by the header, or None if it does not say."""
+        total = int(self._header(cv2.CAP_PROP_FRAME_COUNT)) if isinstance(self.source, Path) else len(self.source)
+        return len(range(total)[self.start : self.stop : self.stride]) if total > 0 else None
+
+    def frames(self, max_frames: int | None = None) -> Iterator[np.ndarray]:
+        """Yield contiguous uint8 RGB frames (height, width, 3), and refuse to go past ``max_frames``."""
+        for count, frame in enumerate(islice(self._all_frames(), self.start, self.stop, self.stride)):
+            if max_frames is not None and (count or self.estimated_length or 0) >= max_frames + (count == 0):
+                raise ValueError(f"{self.name} is longer than max_frames={max_frames}. Use skstp.propose_shots.")
+            yield frame
 
     def _all_frames(self) -> Iterator[np.ndarray]:
         if isinstance(self.source, np.ndarray):
