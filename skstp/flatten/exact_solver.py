@@ -1,0 +1,78 @@
+"""The exact solver: a mixed-integer linear program with a tight relaxation, on HiGHS."""
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, milp
+
+from skstp.flatten.ladder import incidence
+from skstp.flatten.objective import Problem, lineage
+from skstp.flatten.tree_solver import cheapest_slice, solve_on_tree
+
+MAX_PAIRS = 1_000_000
+_PROVEN = 1e-7  # the relative gap at which HiGHS stops
+_SCALE = 1e4  # HiGHS's tolerances are absolute, so the objective is brought to about this size
+
+
+def _prune(problem: Problem) -> tuple[Problem, np.ndarray]:
+    """Drop the nodes below any node that beats them all whatever its neighbours are. Also return those that stay."""
+    kept = np.arange(len(problem.alpha))
+    while True:
+        above = lineage(problem.parents)
+        wins = problem.alpha + problem.beta.sum(axis=1) <= cheapest_slice(problem.parents, problem.alpha)[1]
+        stays = above @ wins.astype(int) == wins
+        if stays.all():
+            return problem, kept
+        parents = np.append(np.cumsum(stays) - 1, -1)[problem.parents[stays]]
+        problem = Problem(parents, problem.rungs[stays], problem.alpha[stays], problem.beta[stays][:, stays])
+        kept = kept[stays]
+
+
+def _linearise(problem: Problem) -> tuple[np.ndarray, LinearConstraint]:
+    """Return the costs and constraints over x and, after it, one y = x[s] x[t] for each pair.
+
+    Besides the paper's P x = 1: if a node s is chosen, then exactly one node t is chosen on the path of each leaf
+    that s is paired with, so the y of s along that path sum to x[s]. That makes y the product wherever x is binary.
+    """
+    n_nodes = len(problem.alpha)
+    is_leaf = ~np.isin(np.arange(n_nodes), problem.parents)
+    above, beta = lineage(problem.parents), problem.beta.tocoo()
+    upper = beta.row < beta.col
+    n_pairs = int(upper.sum())
+    if n_pairs > MAX_PAIRS:
+        raise ValueError(
+            f"solver='exact' takes at most {MAX_PAIRS} pairs of supervoxels, and this slice has {n_pairs}. "
+            "Choose fewer or coarser ones with levels=, or use solver='tree'."
+        )
+    numbers = sparse.csr_array((np.arange(n_pairs) + 1, (beta.row[upper], beta.col[upper])), shape=beta.shape)
+    nodes, leaves = beta.row[is_leaf[beta.col]], beta.col[is_leaf[beta.col]]
+    along_paths = sparse.coo_array((numbers + numbers.T)[nodes].multiply(above[leaves]))
+    products = incidence(along_paths.row, along_paths.data - 1, (len(nodes), n_pairs))
+    factors = incidence(np.arange(len(nodes)), nodes, (len(nodes), n_nodes))
+    matrix = sparse.block_array([[above[is_leaf], None], [-1.0 * factors, products]], format="csr")
+    sums = np.append(np.ones(is_leaf.sum()), np.zeros(len(nodes)))
+    return np.append(problem.alpha, beta.data[upper]), LinearConstraint(matrix, sums, sums)
+
+
+def solve_exactly(problem: Problem, time_limit: float) -> tuple[np.ndarray, float]:
+    """Return the best slice found in ``time_limit`` seconds, and the most by which it may exceed the optimum.
+
+    That gap is a share of the slice's energy, and 0 if the slice is proven optimal. The slice is never worse than
+    the fast solver's.
+    """
+    best = solve_on_tree(problem)
+    energy = problem.energy(best)
+    pruned, kept = _prune(problem)
+    costs, constraint = _linearise(pruned)
+    result = milp(
+        costs * (_SCALE / energy),
+        constraints=constraint,
+        integrality=np.arange(len(costs)) < len(kept),
+        bounds=Bounds(0, 1),
+        options={"time_limit": time_limit, "mip_rel_gap": _PROVEN},
+    )
+    bound = problem.alpha @ cheapest_slice(problem.parents, problem.alpha)[0]  # the quadratic term is not negative
+    if result.x is not None:
+        found = np.isin(np.arange(len(best)), kept[result.x[: len(kept)] > 0.5])
+        best = min(best, found, key=problem.energy)
+        bound = max(bound, result.mip_dual_bound * energy / _SCALE)
+    return best, 0.0 if result.success else max(0.0, 1 - bound / problem.energy(best))

@@ -1,0 +1,67 @@
+"""The fast solver: linearise the objective, solve that exactly on the tree, and repeat."""
+
+import numpy as np
+
+from skstp.flatten.objective import Problem
+from skstp.runtime.jit import kernel
+
+_DAMPED_STEPS = 20
+
+
+@kernel
+def cheapest_slice(parents: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slice of least summed ``costs`` (n_nodes,), and for each node the least cost of a slice below it."""
+    below = np.full(len(parents), np.inf)
+    for node, parent in enumerate(parents):
+        if parent >= 0:
+            below[parent] = min(costs[node], below[node]) + (below[parent] if below[parent] < np.inf else 0.0)
+    chosen, covered = np.zeros(len(parents), np.bool_), np.zeros(len(parents), np.bool_)
+    for node in range(len(parents) - 1, -1, -1):
+        taken = parents[node] >= 0 and covered[parents[node]]
+        chosen[node] = not taken and costs[node] <= below[node]
+        covered[node] = taken or chosen[node]
+    return chosen, below
+
+
+@kernel
+def _flip(beta: tuple[np.ndarray, ...], chosen: np.ndarray, goal: np.ndarray, field: np.ndarray) -> None:
+    """Change ``chosen`` into ``goal``, and keep ``field`` equal to ``beta @ chosen``; ``beta`` is in CSR form."""
+    values, columns, starts = beta
+    for node in range(len(chosen)):
+        if chosen[node] != goal[node]:
+            chosen[node] = goal[node]
+            sign = 1.0 if goal[node] else -1.0
+            for entry in range(starts[node], starts[node + 1]):
+                field[columns[entry]] += sign * values[entry]
+
+
+class _Slice:
+    """A slice that moves, at a cost that grows with the change only."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.alpha = problem.alpha
+        self.beta = problem.beta.data, problem.beta.indices.astype(np.int32), problem.beta.indptr.astype(np.int64)
+        self.chosen, self.field = np.zeros(len(self.alpha), bool), np.zeros(len(self.alpha))
+
+    def move(self, goal: np.ndarray) -> float:
+        """Become the slice ``goal`` and return its energy."""
+        _flip(self.beta, self.chosen, goal, self.field)
+        return float((self.alpha + self.field / 2)[goal].sum())
+
+
+def level_slice(problem: Problem, rung: int) -> np.ndarray:
+    return cheapest_slice(problem.parents, (problem.rungs != rung).astype(np.float64))[0]
+
+
+def solve_on_tree(problem: Problem) -> np.ndarray:
+    """Return a slice of low energy, as a boolean for each node. It is never worse than a single level."""
+    current = _Slice(problem)
+    best, least = current.chosen, np.inf
+    for rung in range(problem.rungs.max(), -1, -1):
+        goal, field = problem.rungs == rung, np.zeros(len(problem.alpha))
+        for step in range(_DAMPED_STEPS):
+            if (energy := current.move(goal)) < least:
+                best, least = goal, energy
+            field += 2 / (step + 2) * (current.field - field)
+            goal = cheapest_slice(problem.parents, problem.alpha + field)[0]
+    return best
