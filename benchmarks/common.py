@@ -1,0 +1,40 @@
+"""What the benchmarks share: where the data is, the labelled videos, and their folds."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from skstp.datasets import load_davis, load_segtrack, load_ucf101_24
+
+N_FOLDS = 3
+LOADERS = {"segtrack_v2": load_segtrack, "davis": load_davis, "ucf101_24": load_ucf101_24}
+
+
+def data_dir():
+    """Return the folder that holds one folder per dataset."""
+    if "SKSTP_DATA" not in os.environ:
+        raise SystemExit("Set SKSTP_DATA to the folder that holds the datasets (see docs/datasets.md).")
+    return Path(os.environ["SKSTP_DATA"]).expanduser()
+
+
+def load_labelled(datasets=("segtrack_v2", "davis")):
+    """Join datasets, each in name order, into a Bunch of videos, tubes, names and (each video's) datasets."""
+    joined = Bunch(videos=[], tubes=[], names=[], datasets=[])
+    for dataset in datasets:
+        data = LOADERS[dataset](data_dir() / dataset, missing="skip")
+        for key in ("videos", "tubes", "names"):
+            joined[key] += data[key]
+        joined.datasets += [dataset] * len(data.names)
+    return joined
+
+
+def folds(n_videos):
+    """Return (train, test) indices for ``cv=``. Video i is tested in fold i % 3."""
+    fold_of = np.arange(n_videos) % N_FOLDS
+    return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(N_FOLDS)]
+
+
+def take(items, indices):
+    return [items[index] for index in indices]

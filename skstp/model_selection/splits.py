@@ -1,0 +1,28 @@
+"""Splits by video. Each function returns a list of (train, test) indices, which any ``cv=`` takes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GroupKFold
+from sklearn.utils import check_random_state
+
+Splits = list[tuple[np.ndarray, np.ndarray]]
+
+
+def per_class_split(classes: Sequence[str], n_train: int = 5, *, random_state: Any = 0) -> Splits:
+    """Train on ``n_train`` videos drawn from each class and test on the rest, as Oneata et al. do on UCF Sports."""
+    labels, rng = np.asarray(classes), check_random_state(random_state)
+    names, counts = np.unique(labels, return_counts=True)
+    if not 1 <= n_train <= counts.min() or n_train == counts.max():
+        raise ValueError(
+            f"Cannot train on {n_train} videos a class and test on the rest: the classes have {counts.min()} "
+            f"({names[counts.argmin()]}) to {counts.max()} videos. Choose another n_train."
+        )
+    train = np.sort(np.concatenate([rng.permutation(np.flatnonzero(labels == name))[:n_train] for name in names]))
+    return [(train, np.setdiff1d(np.arange(len(labels)), train))]
+
+
+def group_folds(groups: Sequence[str], n_splits: int = 3) -> Splits:
+    """Return folds that keep the videos of a group together, and that need no ``groups=`` in ``fit``."""
+    return list(GroupKFold(n_splits).split(groups, groups=groups))
