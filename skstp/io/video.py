@@ -2,15 +2,21 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import cv2
 import numpy as np
-from natsort import natsorted
+
+from skstp.io.sources.arrays import CHANNEL_COUNTS
+from skstp.io.sources.base import Source, UnreadableFrameError, within
+from skstp.io.sources.locating import locate
+
+MAX_BYTES = 2 * 2**30
 
 
 def shrink(frame: np.ndarray, max_side: int | None) -> np.ndarray:
@@ -26,85 +32,223 @@ def shrink(frame: np.ndarray, max_side: int | None) -> np.ndarray:
     return cv2.resize(frame, size, interpolation=cv2.INTER_LINEAR)
 
 
+class ClipTooLongError(ValueError):
+    """A clip is past the limit of a call that must hold all of it."""
+
+
+class NoFramesError(ValueError):
+    """A video ends before the first frame that was asked for."""
+
+
+class PartialVideoWarning(UserWarning):
+    """Only the first part of a damaged video was read, as ``allow_partial=True`` permits."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Video:
-    """A lazy, picklable handle on a video."""
+    """A lazy, picklable handle on a video. Make one with `open_video`.
 
-    source: Path | tuple[Path, ...] | np.ndarray
+    Attributes
+    ----------
+    source : Source
+        Where the frames come from.
+    name : str
+        What messages call the video.
+    start, stop, stride : int
+        The frames chosen, as in a slice.
+    input_shape : (int, int) or None
+        The height and width of the original, if the source holds shrunk frames.
+    allow_partial : bool
+        Whether a damaged video ends with a warning instead of an error.
+    """
+
+    source: Source
     name: str
     start: int = 0
     stop: int | None = None
     stride: int = 1
     input_shape: tuple[int, int] | None = None
+    allow_partial: bool = False
 
-    def _header(self, field: int) -> float:
-        return cv2.VideoCapture(str(self.source), cv2.CAP_FFMPEG).get(field)
+    def __repr__(self) -> str:
+        chosen = f", frames {self.start}:{self.stop or ''}:{self.stride}" if self._chosen != range(sys.maxsize) else ""
+        return f"Video({self.name!r}{chosen})"
+
+    @property
+    def _chosen(self) -> range:
+        return range(sys.maxsize)[self.start : self.stop : self.stride]
 
     @property
     def fps(self) -> float | None:
-        """The source's frames per second, if it states them."""
-        return self._header(cv2.CAP_PROP_FPS) if isinstance(self.source, Path) else None
+        """The source's mean frames per second, before any stride. None for arrays and folders."""
+        return self.source.header().fps
 
     @property
     def frame_shape(self) -> tuple[int, int]:
-        """The height and width of the input."""
-        return self.input_shape or next(self.frames()).shape[:2]
+        """The height and width of the upright input."""
+        return self.input_shape or next(replace(self, start=0).frames()).shape[:2]
 
     @property
     def estimated_length(self) -> int | None:
-        """The number of frames chosen, by the header, or None if it does not say."""
-        total = int(self._header(cv2.CAP_PROP_FRAME_COUNT)) if isinstance(self.source, Path) else len(self.source)
-        return len(range(total)[self.start : self.stop : self.stride]) if total > 0 else None
+        """The number of frames chosen, by the header, which may be wrong. None if it does not say."""
+        total = self.source.header().n_frames
+        return None if total is None else len(within(self._chosen, total))
 
     def frames(self, max_frames: int | None = None) -> Iterator[np.ndarray]:
-        """Yield contiguous uint8 RGB frames (height, width, 3), and refuse to go past ``max_frames``."""
-        for count, frame in enumerate(islice(self._all_frames(), self.start, self.stop, self.stride)):
-            if max_frames is not None and (count or self.estimated_length or 0) >= max_frames + (count == 0):
-                raise ValueError(f"{self.name} is longer than max_frames={max_frames}. Use skstp.propose_shots.")
+        """Yield contiguous uint8 RGB frames (height, width, 3).
+
+        Raises
+        ------
+        ClipTooLongError
+            If there are more than ``max_frames``: at once if the header says so, or else on reaching them.
+        """
+        return self._frames_up_to(max_frames, f"max_frames={max_frames}")
+
+    def _frames_up_to(self, limit: int | None, setting: str) -> Iterator[np.ndarray]:
+        def check(length: int) -> None:
+            if limit is not None and length > limit:
+                raise ClipTooLongError(
+                    f"{self.name} has more than {limit} frames, which is past the limit {setting} on what is held in "
+                    "memory at once. Use skstp.propose_shots, which streams a video of any length; choose fewer "
+                    "frames with skstp.io.open_video(video, start=, stop=, stride=); or raise the limit."
+                )
+
+        if limit is not None:
+            check(self.estimated_length or 0)
+        for count, frame in enumerate(self._decode(), 1):
+            check(count)
             yield frame
 
-    def _all_frames(self) -> Iterator[np.ndarray]:
-        if isinstance(self.source, np.ndarray):
-            yield from map(np.ascontiguousarray, self.source)
-        elif isinstance(self.source, tuple):
-            yield from (cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in self.source)
-        else:
-            capture = cv2.VideoCapture(str(self.source), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
-            while (read := capture.read())[0]:
-                yield cv2.cvtColor(read[1], cv2.COLOR_BGR2RGB)
+    def _decode(self) -> Iterator[np.ndarray]:
+        shape = None
+        try:
+            for number, frame in zip(self._chosen, self.source.frames(self._chosen), strict=False):
+                if frame.shape != (shape := shape or frame.shape):
+                    raise ValueError(
+                        f"Frame {number} of {self.name} is {frame.shape[1]}×{frame.shape[0]}, but those before it are "
+                        f"{shape[1]}×{shape[0]}. Give all frames one size, and remove pictures that are not frames."
+                    )
+                yield frame
+        except UnreadableFrameError as error:
+            fault = f"{self.name} cannot be read at frame {error.frame}: {error.cause}."
+            if not self.allow_partial:
+                remedy = ", or take the frames before that with allow_partial=True" if shape else ""
+                raise ValueError(f"{fault} Copy it again{remedy}.") from None
+            if shape is None:
+                raise NoFramesError(fault) from None
+            warnings.warn(f"{fault} Only the frames before that are used.", PartialVideoWarning, stacklevel=2)
+        if shape is None:
+            raise NoFramesError(f"{self.name} ends before frame {self.start}. Choose an earlier start.")
 
     def fingerprint(self) -> str:
         """Digest the content as it is now, and the frames chosen of it."""
-        digest = hashlib.sha256(repr((self.start, self.stop, self.stride)).encode())
-        if isinstance(self.source, np.ndarray):
-            digest.update(repr(self.source.shape).encode())
-            for frame in self.frames():
-                digest.update(frame.data)
-        else:
-            for path in self.source if isinstance(self.source, tuple) else [self.source]:
-                digest.update(path.read_bytes())
-        return digest.hexdigest()
+        choice = repr((self.start, self.stop, self.stride, self.input_shape, self.allow_partial))
+        return hashlib.sha256(choice.encode() + self.source.digest(self._chosen)).hexdigest()
 
 
-def open_video(source: Any, *, start: int = 0, stop: int | None = None, stride: int = 1, name: str = "") -> Video:
-    """Check a source and return a handle on it, without decoding it."""
-    if isinstance(source, Video):
-        return source
-    if isinstance(source, np.ndarray):
-        return Video(source, name or "the array", start, stop, stride)
-    if isinstance(source, list | tuple):
-        return Video(tuple(map(Path, source)), name or str(Path(source[0]).parent), start, stop, stride)
-    path = Path(source).expanduser()
-    return Video(tuple(natsorted(path.iterdir())) if path.is_dir() else path, name or str(path), start, stop, stride)
+def _check_range(start: Any, stop: Any, stride: Any) -> None:
+    for name, value, least in (("start", start, 0), ("stride", stride, 1), ("stop", stop, None)):
+        least = start + 1 if least is None else least
+        if not (isinstance(value, Integral) and int(value) >= least) and not (name == "stop" and value is None):
+            raise ValueError(f"{name} must be an integer of at least {least}; got {value!r}.")
+
+
+def open_video(
+    source: Any,
+    *,
+    start: int = 0,
+    stop: int | None = None,
+    stride: int = 1,
+    name: str = "",
+    allow_partial: bool = False,
+) -> Video:
+    """Check a source and return a handle on it, without decoding it.
+
+    Parameters
+    ----------
+    source : path, list of paths, array or Video
+        A video file, an animated image or TIFF stack, a folder of frames, the paths of frames, or an array
+        (n_frames, height, width, 3) in RGB or (n_frames, height, width) in grey.
+    start, stop, stride : int, optional
+        The frames to take, as in a slice. Of a `Video`, they count among the frames that it has chosen.
+    name : str, optional
+        What messages call the video. By default, its path.
+    allow_partial : bool, default False
+        Take what can be read of a file that is cut short or damaged, with a warning instead of an error.
+
+    Returns
+    -------
+    Video
+        It may stand wherever a video may, an entry of X included.
+    """
+    _check_range(start, stop, stride)
+    if not isinstance(source, Video):
+        source = Video(*locate(source, name or "the array"))
+    chosen = source._chosen[start:stop:stride]
+    if not chosen:
+        raise NoFramesError(f"{source!r} ends before its frame {start}. Choose an earlier start.")
+    return replace(
+        source,
+        name=name or source.name,
+        start=chosen.start,
+        stop=None if stop is None and source.stop is None else chosen[-1] + 1,
+        stride=chosen.step,
+        allow_partial=allow_partial or source.allow_partial,
+    )
+
+
+def _is_single_video(X: Any) -> bool:
+    shape = getattr(X, "shape", ())
+    return (
+        isinstance(X, str | os.PathLike | Video) or len(shape) == 3 or (len(shape) == 4 and shape[3] in CHANNEL_COUNTS)
+    )
 
 
 def check_videos(X: Any) -> list[Video]:
     """Return a handle on each entry of X."""
-    if isinstance(X, str | os.PathLike | Video):
+    if _is_single_video(X):
         raise TypeError("X must have one entry per video, and got a single video. Wrap it in a list.")
-    return [open_video(x, name=f"X[{i}]" if isinstance(x, np.ndarray) else "") for i, x in enumerate(X)]
+    if not isinstance(X, Iterable) or isinstance(X, Mapping | Set | bytes):
+        raise TypeError(f"X must be a list with one entry per video; got {type(X).__name__}.")
+    videos = [entry if isinstance(entry, Video) else Video(*locate(entry, f"X[{i}]")) for i, entry in enumerate(X)]
+    if not videos:
+        raise ValueError("X is empty. Pass at least one video.")
+    return videos
 
 
-def read_video(source: Any) -> np.ndarray:
-    """Return all frames as a uint8 array (n_frames, height, width, 3)."""
-    return np.stack(list(open_video(source).frames()))
+def read_video(
+    source: Any,
+    *,
+    start: int = 0,
+    stop: int | None = None,
+    stride: int = 1,
+    allow_partial: bool = False,
+    max_bytes: int | None = MAX_BYTES,
+) -> np.ndarray:
+    """Read a whole clip into memory.
+
+    Parameters
+    ----------
+    source, start, stop, stride, allow_partial
+        As in `open_video`.
+    max_bytes : int or None, default 2 GiB
+        Refuse a clip whose array would be larger. None lifts the limit.
+
+    Returns
+    -------
+    uint8 array of shape (n_frames, height, width, 3)
+        RGB, upright.
+
+    Examples
+    --------
+    >>> read_video(np.ones((10, 24, 32)), stride=2).shape
+    (5, 24, 32, 3)
+    """
+    video = open_video(source, start=start, stop=stop, stride=stride, allow_partial=allow_partial)
+    height, width = video.frame_shape
+    limit = None if max_bytes is None else int(max_bytes // (height * width * 3))
+    # One buffer that grows: a list of frames and their stack would take twice the memory.
+    pixels = bytearray()
+    for frame in video._frames_up_to(limit, f"max_bytes={max_bytes}"):
+        pixels += frame.data
+    return np.frombuffer(pixels, np.uint8).reshape(-1, *frame.shape)

@@ -1,0 +1,59 @@
+"""What every source of frames offers."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+
+class Header(NamedTuple):
+    """What a source says of itself. None stands for what it does not say."""
+
+    n_frames: int | None
+    fps: float | None = None
+
+
+class UnreadableFrameError(ValueError):
+    """A source ends or breaks before its last frame."""
+
+    def __init__(self, frame: int, cause: str) -> None:
+        super().__init__(frame, cause)
+        self.frame, self.cause = frame, cause
+
+
+class Source(Protocol):
+    """A picklable recipe for frames."""
+
+    def header(self) -> Header:
+        """Describe the frames without decoding them."""
+
+    def frames(self, chosen: range) -> Iterator[np.ndarray]:
+        """Yield those of the chosen frames that exist, as upright, writable, contiguous uint8 RGB."""
+
+    def digest(self, chosen: range) -> bytes:
+        """Digest the content on which the chosen frames depend."""
+
+
+def within(chosen: range, n_frames: int) -> range:
+    """Return those of the chosen frames that a source of ``n_frames`` has."""
+    return range(chosen.start, min(chosen.stop, n_frames), chosen.step)
+
+
+def digest_files(paths: Iterable[Path]) -> bytes:
+    """Digest the bytes of files, in bounded memory."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.digest()
+
+
+def digest_frames(frames: Iterable[np.ndarray]) -> bytes:
+    """Digest the shapes and pixels of contiguous frames."""
+    digest = hashlib.sha256()
+    for frame in frames:
+        digest.update(repr(frame.shape).encode())
+        digest.update(frame.data)
+    return digest.digest()
