@@ -1,0 +1,11 @@
+from .curves import BAOCurveDisplay as BAOCurveDisplay
+from .curves import CorLocCurveDisplay as CorLocCurveDisplay
+from .drawing import draw_tubes as draw_tubes
+from .figures import plot_cues as plot_cues
+from .figures import plot_slice_levels as plot_slice_levels
+from .figures import plot_supervoxels as plot_supervoxels
+from .figures import plot_tubes as plot_tubes
+from .movies import write_supervoxel_video as write_supervoxel_video
+from .movies import write_tubes_video as write_tubes_video
+from .report import write_evaluation_page as write_evaluation_page
+from .viewer import write_tubes_page as write_tubes_page

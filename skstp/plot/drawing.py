@@ -1,0 +1,103 @@
+"""Draw on one RGB frame. Nothing here needs Matplotlib."""
+
+import cv2
+import numpy as np
+
+from skstp.io.video import shrink
+from skstp.plot.colours import BLACK, WHITE, Colour, tube_colour
+from skstp.superpixels import resize_labels
+from skstp.tubes import Tubes
+
+_MASK_OPACITY = 0.35
+
+
+def _line_width(image: np.ndarray) -> int:
+    return max(1, round(max(image.shape[:2]) / 320))
+
+
+def draw_tag(image: np.ndarray, text: str, corner: tuple[int, int], colour: Colour) -> None:
+    """Write on a coloured patch whose lower left is at ``corner``, or as near to it as the image allows."""
+    font, size = cv2.FontFace("sans"), 10 + 2 * _line_width(image)
+    width, height = cv2.getTextSize((0, 0), text, (0, 0), font, size)[2] + 4, size + 3
+    x = max(0, min(corner[0], image.shape[1] - width))
+    y = max(height, min(corner[1], image.shape[0]))
+    image[y - height : y, x : x + width] = colour
+    cv2.putText(image, text, (x + 2, y - size // 4), BLACK, font, size)
+
+
+def _draw_box(image: np.ndarray, box: np.ndarray, colour: Colour, text: str = "") -> None:
+    height, width = image.shape[:2]
+    x0, y0, x1, y1 = np.rint(box).clip(0, [width, height] * 2).astype(int).tolist()
+    inside, line = image[y0:y1, x0:x1], _line_width(image)
+    inside[:line] = inside[-line:] = inside[:, :line] = inside[:, -line:] = colour
+    if text and inside.size:
+        draw_tag(image, text, (x0, y0), colour)
+
+
+def _tint(image: np.ndarray, mask: np.ndarray, colour: Colour) -> None:
+    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8))
+    if width:
+        patch, inside = image[y : y + height, x : x + width], mask[y : y + height, x : x + width]
+        tinted = cv2.transform(patch, np.c_[(1 - _MASK_OPACITY) * np.eye(3), _MASK_OPACITY * np.array(colour)])
+        patch[:] = cv2.copyTo(tinted, inside.astype(np.uint8), patch.copy())
+
+
+def draw_tubes(
+    frame: np.ndarray,
+    tubes: Tubes,
+    index: int,
+    *,
+    masks: bool = True,
+    truth: Tubes | None = None,
+    max_side: int | None = None,
+) -> np.ndarray:
+    """Return a copy of a frame with tubes drawn on it, each tagged with its name or its index.
+
+    Parameters
+    ----------
+    frame : uint8 array of shape (height, width, 3)
+    tubes : Tubes
+        All are drawn, the first on top.
+    index : int
+        Which of the tubes' frames this is.
+    masks : bool
+        Whether to tint the masks too, if the tubes have any.
+    truth : Tubes, optional
+        Drawn as white boxes.
+    max_side : int, optional
+        Shrink the picture to this many pixels first.
+
+    Examples
+    --------
+    >>> frame = np.zeros((120, 160, 3), np.uint8)
+    >>> draw_tubes(frame, Tubes([[40, 30, 100, 90]]), 0, max_side=80).shape
+    (60, 80, 3)
+    """
+    image = shrink(frame, max_side).copy()
+    shape = image.shape[0], image.shape[1]
+    scale = np.tile(np.divide(shape, frame.shape[:2])[::-1], 2)
+    ranks = np.flatnonzero(~np.isnan(tubes.boxes[:, index, 0]))[::-1].tolist()
+    if masks and tubes.masks is not None:
+        for rank in ranks:
+            _tint(image, resize_labels(tubes.frame_mask(rank, index), shape), tube_colour(rank))
+    if truth is not None:
+        for box in truth.boxes[~np.isnan(truth.boxes[:, index, 0]), index]:
+            _draw_box(image, box * scale, WHITE)
+    for rank in ranks:
+        text = tubes.names[rank] if tubes.names else str(rank)
+        _draw_box(image, tubes.boxes[rank, index] * scale, tube_colour(rank), text)
+    return image
+
+
+def draw_regions(frame: np.ndarray | None, labels: np.ndarray, colours: np.ndarray, opacity: float) -> np.ndarray:
+    """Return ``colours[labels]`` laid over a frame, at the frame's size, with dark lines between the regions."""
+    if frame is None:
+        image = colours[labels]
+    else:
+        labels = resize_labels(labels, (frame.shape[0], frame.shape[1]))
+        image = cv2.addWeighted(colours[labels], opacity, frame, 1 - opacity, 0)
+    border = np.zeros(labels.shape, bool)
+    border[1:] = labels[1:] != labels[:-1]
+    border[:, 1:] |= labels[:, 1:] != labels[:, :-1]
+    image[border] //= 2
+    return image

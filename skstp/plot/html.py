@@ -1,0 +1,38 @@
+"""Fill in the HTML templates. Pictures are embedded, so that a page is one file."""
+
+import base64
+import os
+from functools import cache
+from typing import Any
+
+import cv2
+import jinja2
+import numpy as np
+
+from skstp.io.atomic import atomic_path
+
+
+def data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def image_url(image: np.ndarray) -> str:
+    """Return an RGB image as a JPEG inside a URL."""
+    _, encoded = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 82])
+    return data_url(encoded.tobytes(), "image/jpeg")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("skstp.plot"), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def write_page(template: str, path: str | os.PathLike[str], overwrite: bool, **values: Any) -> None:
+    with atomic_path(path, overwrite=overwrite) as partial:
+        partial.write_text(render(template, **values), "utf-8", errors="replace")  # file names need not be Unicode

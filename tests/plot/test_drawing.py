@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from skstp import Tubes
+from skstp.plot import draw_tubes
+from skstp.plot.colours import WHITE, label_colours, tube_colour
+from skstp.tubes import box_of
+
+BLACK_FRAME = np.zeros((120, 160, 3), np.uint8)
+
+
+def test_a_box_covers_exactly_its_own_pixels():
+    image = draw_tubes(BLACK_FRAME, Tubes(np.empty((0, 1, 4))), 0, truth=Tubes([[40, 30, 100, 90]]))
+    assert box_of((image == WHITE).all(axis=2)).tolist() == [40, 30, 100, 90]
+    assert not image[31:89, 41:99].any()
+    assert not BLACK_FRAME.any()
+
+
+def test_boxes_shrink_with_the_frame():
+    image = draw_tubes(BLACK_FRAME, Tubes([[40, 60, 100, 90]]), 0, max_side=80)
+    assert box_of(image.any(axis=2))[[0, 2, 3]].tolist() == [20, 50, 45]
+
+
+def test_the_best_tube_is_on_top():
+    image = draw_tubes(BLACK_FRAME, Tubes([[[40, 30, 100, 90]]] * 2), 0)
+    assert tuple(image[89, 70]) == tube_colour(0)
+
+
+def test_a_mask_tints_only_its_pixels():
+    mask = np.zeros((1, 120, 160), bool)
+    mask[0, 30:90, 40:100] = np.tri(60, dtype=bool)
+    tinted, plain = (draw_tubes(BLACK_FRAME, Tubes.from_masks(mask), 0, masks=masks) for masks in (True, False))
+    np.testing.assert_array_equal((tinted != plain).any(axis=2)[31:89, 41:99], mask[0, 31:89, 41:99])
+    np.testing.assert_allclose(tinted[80, 50], 0.35 * np.array(tube_colour(0)), atol=1)
+
+
+@pytest.mark.parametrize("box", [[np.nan] * 4, [-50, -50, -10, -10], [200, 0, 1e12, 50], [5, 5, 5, 5]])
+def test_a_box_with_nothing_in_the_frame_draws_nothing(box):
+    assert not draw_tubes(BLACK_FRAME, Tubes([box]), 0).any()
+
+
+def test_a_name_in_any_script_is_tagged_within_the_frame():
+    images = [draw_tubes(BLACK_FRAME, Tubes([[150, 0, 160, 9]], names=[name]), 0) for name in ("café", "кошка")]
+    assert all(image[:12, :150].any() for image in images)
+    assert (images[0] != images[1]).any()
+
+
+def test_labels_have_distinct_colours():
+    assert len(np.unique(label_colours(np.arange(1000)), axis=0)) == 1000

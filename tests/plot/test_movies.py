@@ -1,0 +1,76 @@
+import tracemalloc
+
+import av
+import numpy as np
+import pytest
+
+from skstp import Tubes
+from skstp.plot import draw_tubes, write_supervoxel_video, write_tubes_video
+
+
+def decode(path):
+    with av.open(path) as container:
+        frames = np.stack([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
+        return frames.astype(int), float(container.streams.video[0].guessed_rate)
+
+
+@pytest.mark.parametrize("name", ["vidéo 猫.mp4", "100%d.WEBM", "plain.avi"])
+def test_each_frame_shows_its_tubes(tubes, clip, tmp_path, name):
+    write_tubes_video(tubes, tmp_path / name, fps=30000 / 1001)
+    frames, fps = decode(tmp_path / name)
+    expected = np.stack([draw_tubes(frame, tubes[:5], index) for index, frame in enumerate(clip)])
+    assert np.abs(frames - expected).mean() < 6
+    assert np.abs(frames - expected).mean() < np.abs(frames - expected[..., ::-1]).mean()
+    assert fps == pytest.approx(29.97, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("shape", "written"),
+    [((1, 1), (16, 16)), ((101, 51), (102, 52)), ((24, 320), (24, 320)), ((40, 16380), (20, 8190))],
+)
+def test_any_frame_size_is_written_whole(tmp_path, shape, written):
+    write_tubes_video(Tubes([[0, 0, 1, 1]] * 2), tmp_path / "out.mp4", np.zeros((2, *shape, 3), np.uint8))
+    assert decode(tmp_path / "out.mp4")[0].shape == (2, *written, 3)
+
+
+def test_shots_follow_each_other_at_the_speed_of_the_source(tubes, clip, tmp_path):
+    shots = (Tubes(tubes.boxes[:, :2], start=start, stride=2) for start in (0, 4, 9))
+    write_tubes_video(shots, tmp_path / "out.mp4", clip)
+    frames, fps = decode(tmp_path / "out.mp4")
+    assert np.rint(frames[:, 4, -4, 1] / 20).tolist() == [0, 2, 4, 6, 9, 11]
+    assert fps == 12.5
+
+
+def test_the_clip_is_never_held(tmp_path):
+    video = np.broadcast_to(np.uint8(90), (200, 240, 320, 3))
+    tubes = Tubes([[10, 10, 90, 90]] * 200)
+    tracemalloc.start()
+    write_tubes_video(tubes, tmp_path / "out.mp4", video)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * video[0].size
+
+
+def test_the_old_file_survives_a_refusal_and_a_failure(tubes, clip, tmp_path):
+    (path := tmp_path / "out.mp4").write_text("mine")
+    with pytest.raises(FileExistsError):
+        write_tubes_video(tubes, path)
+    with pytest.raises(ValueError, match="only 7"):
+        write_tubes_video(tubes, path, clip[:7], overwrite=True)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_mistakes_are_named(tubes, tmp_path):
+    with pytest.raises(ValueError, match=r"\.mp4, \.webm"):
+        write_tubes_video(tubes, tmp_path / "out.gif")
+    with pytest.raises(ValueError, match="fps must"):
+        write_tubes_video(tubes, tmp_path / "out.mp4", fps=0)
+    with pytest.raises(ValueError, match="no frames"):
+        write_tubes_video([], tmp_path / "out.mp4")
+
+
+def test_supervoxels_keep_their_colours(hierarchy, tmp_path):
+    write_supervoxel_video(hierarchy, tmp_path / "out.mp4", 4, opacity=1)
+    quarters = decode(tmp_path / "out.mp4")[0][:, 30::60, 40::80].reshape(12, 4, 3)
+    assert np.abs(quarters - quarters[0]).max() < 8
+    assert len(np.unique(quarters[0] // 16, axis=0)) == 4
