@@ -172,6 +172,11 @@ class Tubes:
     def __iter__(self) -> Iterator["Tubes"]:
         return (self[index] for index in range(len(self)))
 
+    def _repr_html_(self) -> str:
+        from skstp.plot.notebook import tubes_html  # only a notebook pays for the import
+
+        return tubes_html(self)
+
     def __repr__(self) -> str:
         start = f" from frame {self.start}" if self.start else ""
         return (

@@ -11,7 +11,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _compile(function: F, **options: Any) -> F:
-    options |= {"nogil": True, "error_model": "numpy"}
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # neither the installation nor the home folder can be written
@@ -29,8 +29,8 @@ def vector_kernel(function: F) -> F:
 
 
 def piece(function: F) -> F:
-    """Compile a small function that only kernels call."""
-    return cast(F, numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True)(function))
+    """Compile a small function that kernels inline. It counts no references, so it may not allocate or return arrays."""
+    return cast(F, numba.njit(error_model="numpy", forceinline=True, no_cfunc_wrapper=True, _nrt=False)(function))
 
 
 class _CompilationNotice(event.Listener):

@@ -1,0 +1,97 @@
+"""SLIC superpixels (Achanta et al., 2012)."""
+
+import cv2
+import numpy as np
+
+from skstp.pixels.connectivity import connect
+from skstp.runtime.jit import vector_kernel
+
+LIGHTNESS = 100 / 255  # OpenCV's 8-bit Lab stretches L, but not a and b
+_ITERATIONS = 5
+_USUAL_CONTRAST = 20.0
+
+
+@vector_kernel
+def _assign(planes: np.ndarray, centres: np.ndarray, labels: np.ndarray, weight: float, row_step: int) -> None:
+    """Give each pixel of every ``row_step``-th row the nearest centre among those of the 3×3 grid cells around it.
+
+    ``planes`` is (3, height, width), ``centres`` (rows, columns, 5) as L, a, b, x, y, and ``weight`` the price of a
+    pixel of distance in Lab units. Each candidate is spread out along x, so that the loop over a row vectorises.
+    """
+    height, width = labels.shape
+    rows, columns = centres.shape[:2]
+    spread = np.empty((3, 3, 5, width), np.float32)
+    cells = np.empty((3, width), np.int32)
+    for x in range(width):
+        for side in range(3):
+            cells[side, x] = min(max(x * columns // width + side - 1, 0), columns - 1)
+    least = np.empty(width, np.float32)
+    price = np.float32(weight * weight)
+    ready = 0
+    for y in range(0, height, row_step):
+        row = y * rows // height
+        while ready < min(row + 2, rows):
+            for side in range(3):
+                for x in range(width):
+                    centre = centres[ready, cells[side, x]]
+                    for channel in range(3):
+                        spread[ready % 3, side, channel, x] = centre[channel]
+                    spread[ready % 3, side, 3, x] = price * (centre[3] - x) ** 2
+                    spread[ready % 3, side, 4, x] = centre[4]
+            ready += 1
+        least[:] = np.inf
+        lightness, a, b, nearest = planes[0, y], planes[1, y], planes[2, y], labels[y]
+        for other in range(max(row - 1, 0), min(row + 2, rows)):
+            for side in range(3):
+                centre, cell, first = spread[other % 3, side], cells[side], np.int32(other * columns)
+                for x in range(width):
+                    dl, da, db = lightness[x] - centre[0, x], a[x] - centre[1, x], b[x] - centre[2, x]
+                    dy = np.float32(y) - centre[4, x]
+                    distance = dl * dl + da * da + db * db + centre[3, x] + price * dy * dy
+                    candidate, closer = np.int32(first + cell[x]), distance < least[x]
+                    nearest[x] = candidate if closer else nearest[x]
+                    least[x] = distance if closer else least[x]
+
+
+@vector_kernel
+def _update(planes: np.ndarray, centres: np.ndarray, labels: np.ndarray, step: int) -> None:
+    """Move each of ``centres`` (n, 5) to the mean of its pixels, of which every ``step``-th row and column is read."""
+    sums = np.zeros((len(centres), 6), np.float32)
+    for y in range(0, labels.shape[0], step):
+        for x in range(0, labels.shape[1], step):
+            label = np.uint32(labels[y, x])
+            for channel in range(3):
+                sums[label, channel] += planes[channel, y, x]
+            sums[label, 3] += np.float32(x)
+            sums[label, 4] += np.float32(y)
+            sums[label, 5] += np.float32(1)
+    for label in range(len(centres)):
+        if sums[label, 5] > 0:
+            for channel in range(5):
+                centres[label, channel] = sums[label, channel] / sums[label, 5]
+
+
+def slic(lab: np.ndarray, n_superpixels: int, compactness: float) -> np.ndarray:
+    """Return about ``n_superpixels`` connected superpixels of an 8-bit Lab frame, as uint16 labels from 0."""
+    height, width = lab.shape[:2]
+    spacing = max(2.0, np.sqrt(height * width / n_superpixels))
+    rows = max(1, round(height / spacing))
+    columns = max(1, min(round(width / spacing), round(n_superpixels / rows)))
+    planes = np.array(cv2.split(lab), np.float32)
+    planes[0] *= LIGHTNESS
+
+    centres = np.empty((rows, columns, 5), np.float32)
+    xs, ys = (np.arange(columns) + 0.5) * width / columns, (np.arange(rows) + 0.5) * height / rows
+    centres[..., :3] = planes[:, ys.astype(int)[:, None], xs.astype(int)].transpose(1, 2, 0)
+    centres[..., 3], centres[..., 4] = xs - 0.5, ys[:, None] - 0.5
+    # At a fixed compactness, grey or dim frames would fall into a chessboard.
+    contrast = np.sqrt(centres[..., :3].var(axis=(0, 1)).sum())
+    weight = float(compactness * np.clip(contrast / _USUAL_CONTRAST, 0.2, 1) / spacing)
+
+    labels = np.zeros((height, width), np.int32)
+    step = 2 if spacing >= 6 else 1
+    for _ in range(_ITERATIONS - 1):
+        _assign(planes, centres, labels, weight, step)
+        _update(planes, centres.reshape(-1, 5), labels, step)
+    _assign(planes, centres, labels, weight, 1)
+    return connect(labels, planes, rows * columns, max(2, int(spacing**2 / 3)))

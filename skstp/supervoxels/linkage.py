@@ -1,0 +1,164 @@
+"""Agglomerative clustering of a sparse graph: average linkage (equations 4 and 5), or the balanced one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skstp.hierarchy import Tree
+from skstp.runtime.jit import kernel, piece
+from skstp.supervoxels.adjacency import Adjacency, attach, detach_all, find_edge, new_adjacency, register, unregister
+from skstp.supervoxels.balanced import balanced_cost
+from skstp.supervoxels.contacts import WORD, start_contacts, unite_contacts
+from skstp.supervoxels.graph import Graph
+from skstp.supervoxels.queue import GONE, Queue, key_of, new_queue, pop, push
+
+
+class _Clusters(NamedTuple):
+    """What a merge's cost depends on, besides its edge. A cluster goes by the number of one of its leaves."""
+
+    spans: np.ndarray  # (n_nodes, 2): the first and the last frame
+    sums: np.ndarray  # (n_nodes, k), for the balanced linkage
+    words: np.ndarray  # the frames in contact; empty without the penalty
+    penalty: float
+
+
+@piece
+def _cost(graph: Adjacency, clusters: _Clusters, edge: int) -> float:
+    record = graph.edges[edge]
+    a, b = record["ends"][0], record["ends"][1]
+    weight = record["total"] / record["share"]  # equation 4
+    if clusters.sums.shape[1]:
+        return balanced_cost(weight, record["share"], clusters.sums, a, b)
+    if len(clusters.words):
+        spans = clusters.spans
+        both_present = min(spans[a, 1], spans[b, 1]) - max(spans[a, 0], spans[b, 0]) + 1
+        if both_present > record["contacts"]:
+            apart = both_present - record["contacts"]
+            return (record["contacts"] * weight + apart * clusters.penalty) / both_present  # equation 5
+    return weight
+
+
+@piece
+def _reconsider(graph: Adjacency, clusters: _Clusters, queue: Queue, edge: int) -> None:
+    """Move an edge forward if it has become cheaper. One that has become dearer is put back when its turn comes."""
+    key = key_of(_cost(graph, clusters, edge))
+    if key < queue.keys[edge]:
+        push(queue, edge, key)
+
+
+@piece
+def _move_edges(graph: Adjacency, clusters: _Clusters, queue: Queue, source: int, target: int) -> None:
+    """Give the edges of ``source`` to ``target``, adding up those that lead to the same neighbour."""
+    half = detach_all(graph, source)
+    while half >= 0:
+        edge, side = half >> 1, half & 1
+        record = graph.edges[edge]
+        half = record["next"][side]
+        if queue.keys[edge] == GONE:
+            continue
+        twin = -1
+        if source != target:
+            unregister(graph, edge)
+            twin = find_edge(graph, target, np.int64(record["ends"][1 - side]))
+        if twin < 0:
+            attach(graph, edge, side, target)
+            if source != target:
+                register(graph, edge)
+        else:
+            kept = graph.edges[twin]
+            kept["total"] += record["total"]
+            kept["share"] += record["share"]
+            if len(clusters.words):
+                kept["contacts"] += record["contacts"] - unite_contacts(clusters.words, twin, edge)
+            queue.keys[edge], edge = GONE, twin
+        _reconsider(graph, clusters, queue, edge)
+
+
+@piece
+def _absorb(clusters: _Clusters, source: int, target: int) -> bool:
+    """Add one cluster to another. Return whether that may change the cost of the target's other edges."""
+    spans = clusters.spans
+    longer = spans[source, 0] < spans[target, 0] or spans[source, 1] > spans[target, 1]
+    spans[target, 0], spans[target, 1] = (
+        min(spans[source, 0], spans[target, 0]),
+        max(spans[source, 1], spans[target, 1]),
+    )
+    for column in range(clusters.sums.shape[1]):
+        clusters.sums[target, column] += clusters.sums[source, column]
+    return clusters.sums.shape[1] > 0 or (longer and len(clusters.words) > 0)
+
+
+@kernel
+def _fill(edges: Graph, graph: Adjacency, clusters: _Clusters, queue: Queue) -> None:
+    for edge in range(len(edges.pairs)):
+        record, a, b = graph.edges[edge], np.int64(edges.pairs[edge, 0]), np.int64(edges.pairs[edge, 1])
+        record["total"], record["share"] = np.float64(edges.weights[edge]) * edges.shares[edge], edges.shares[edge]
+        attach(graph, edge, np.int64(0), a)
+        attach(graph, edge, np.int64(1), b)
+        register(graph, edge)
+        if len(clusters.words):
+            record["contacts"] = start_contacts(clusters.words, edge, clusters.spans[a, 0], clusters.spans[b, 0])
+        push(queue, edge, key_of(_cost(graph, clusters, edge)))
+
+
+@kernel
+def _agglomerate(graph: Adjacency, clusters: _Clusters, queue: Queue, parents: np.ndarray, costs: np.ndarray) -> int:
+    """Merge the cheapest pair until no edge is left, into ``parents`` and ``costs``. Return the number of nodes."""
+    n_nodes = len(graph.heads)
+    node_of = np.arange(n_nodes)
+    while True:
+        edge = pop(queue)
+        if edge == GONE:
+            return n_nodes
+        cost = _cost(graph, clusters, edge)
+        if key_of(cost) > queue.keys[edge]:
+            push(queue, edge, key_of(cost))
+            continue
+        source, target = np.int64(graph.edges[edge]["ends"][0]), np.int64(graph.edges[edge]["ends"][1])
+        if graph.degrees[source] > graph.degrees[target]:
+            source, target = target, source
+        queue.keys[edge] = GONE
+        unregister(graph, edge)
+        changed = _absorb(clusters, source, target)
+        for mover in (target, source):
+            if changed or mover == source:  # moving a cluster's edges to itself reconsiders them
+                _move_edges(graph, clusters, queue, mover, target)
+        parents[node_of[source]] = parents[node_of[target]] = n_nodes
+        node_of[target], costs[n_nodes] = n_nodes, cost
+        n_nodes += 1
+
+
+def merge_costs(edges: Graph, frames: np.ndarray, penalty: float | None) -> tuple[np.ndarray, np.ndarray]:
+    """Cluster a graph whose nodes lie in ``frames``. Return the parents of a binary tree, and each node's cost.
+
+    The linkage is the balanced one if the graph has sums. Parts that no edge joins are merged last, at the cost 0.
+    """
+    n_leaves, n_edges = len(frames), len(edges.pairs)
+    graph, queue = new_adjacency(n_leaves, n_edges), new_queue(n_edges)
+    words = np.empty(0 if penalty is None else n_edges, WORD)
+    clusters = _Clusters(
+        np.column_stack([frames, frames]).astype(np.int32), edges.sums.copy(), words, float(penalty or 0)
+    )
+    parents, costs = np.full(2 * n_leaves - 1, -1, np.int32), np.zeros(2 * n_leaves - 1)
+    _fill(edges, graph, clusters, queue)
+    n_nodes = _agglomerate(graph, clusters, queue, parents, costs)
+
+    roots = np.flatnonzero(parents[:n_nodes] < 0)
+    joints = np.arange(n_nodes, len(parents))
+    parents[roots[1:]] = parents[np.append(roots[0], joints)[:-1]] = joints
+    parents[-1] = len(parents) - 1
+    return parents, costs
+
+
+def cluster(edges: Graph, frames: np.ndarray, penalty: float | str | None = None) -> Tree:
+    """Return the hierarchy of a graph whose nodes lie in ``frames``.
+
+    ``penalty`` is α_dis of equation 5. For ``"auto"`` it is the hardest merge of a first run without it.
+    """
+    if isinstance(penalty, str):
+        penalty = float(merge_costs(edges, frames, None)[1].max())
+    parents, costs = merge_costs(edges, frames, penalty)
+    # Costs can tie or fall. Altitudes must rise with every merge, so that any count of supervoxels is a level.
+    merges = np.arange(1 - len(frames), len(frames)).clip(0)
+    altitudes = np.maximum.accumulate(costs)
+    return Tree(parents, altitudes + merges * 1e-12 * (1 + altitudes))
