@@ -13,7 +13,7 @@ from skstp.io.video import open_video
 
 SEGTRACK = Release(
     "SegTrack",
-    "JPEGImages/<video>, GroundTruth/<video> and ImageSets/<video>.txt (version 2), or <video>/ground_truth (version 1)",
+    "JPEGImages/<video>, GroundTruth/<video> and ImageSets (version 2), or <video>/ground_truth (version 1)",
     "https://web.engr.oregonstate.edu/~lif/SegTrack2/dataset.html",
 )
 VERSION_1 = ("birdfall", "cheetah", "girl", "monkeydog", "parachute", "penguin")

@@ -15,7 +15,6 @@ from skstp.tubes import Tubes
 
 # By class: the photo, and the centre (x, y) and the radii of the oval that is cut from it.
 OBJECTS = {
-    "astronaut": ("astronaut", (222, 122), (72, 104)),
     "cat": ("chelsea", (240, 160), (165, 132)),
     "cup": ("coffee", (288, 118), (120, 100)),
     "suit": ("astronaut", (170, 380), (90, 110)),

@@ -1,2 +1,10 @@
+from .objective import VideoObjective as VideoObjective
+from .spaces import WEIGHTS as WEIGHTS
+from .spaces import pipeline_space as pipeline_space
+from .spaces import to_optuna as to_optuna
+from .spaces import weight_grid as weight_grid
+from .spaces import weight_space as weight_space
 from .splits import group_folds as group_folds
 from .splits import per_class_split as per_class_split
+from .study import count_finished as count_finished
+from .study import run_study as run_study
