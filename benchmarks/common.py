@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
+from skstp import Tubes
 from skstp.datasets import load_davis, load_segtrack, load_ucf101_24
+from skstp.io import open_video
 
 N_FOLDS = 3
 LOADERS = {"segtrack_v2": load_segtrack, "davis": load_davis, "ucf101_24": load_ucf101_24}
@@ -38,3 +40,13 @@ def folds(n_videos):
 
 def take(items, indices):
     return [items[index] for index in indices]
+
+
+def middle_frames(data, n_frames):
+    """Return the videos and the tubes of a dataset with masks, cut to the ``n_frames`` in the middle of each video."""
+    videos, tubes = [], []
+    for video, truth in zip(data.videos, data.tubes, strict=True):
+        frames = range(truth.n_frames)[max(0, truth.n_frames - n_frames) // 2 :][:n_frames]
+        videos.append(open_video(video, start=frames.start, stop=frames.stop))
+        tubes.append(Tubes.from_masks([[mask[frame] for frame in frames] for mask in truth.masks]))
+    return videos, tubes

@@ -23,12 +23,20 @@ def read_names(path: Path) -> list[str]:
     return [row[0].lstrip("*") for row in read_rows(path).values()]
 
 
-def parse_numbers(fields: list[str], path: Path, line: int, form: str) -> list[float]:
-    """Return ``fields`` as numbers, or say which line is not of the ``form`` that it should be."""
-    if not all(re.fullmatch(r"[-+]?\d+(\.\d*)?([eE][-+]?\d)?", field) for field in fields):
-        raise malformed(fields, path, line, form)
-    return [float(field) for field in fields]
+def read_numbers(path: Path, form: str, *, count: int | None = None) -> dict[int, list[float]]:
+    """Return the numbers of each line (or its first ``count``) by line number, passing over titles above the first.
+
+    ``form`` says in words what a line should hold.
+    """
+    rows: dict[int, list[float]] = {}
+    for line, fields in read_rows(path).items():
+        if all(re.fullmatch(r"[-+]?\d+(\.\d*)?([eE][-+]?\d\d?)?", field) for field in fields[:count]):
+            rows[line] = [float(field) for field in fields[:count]]
+        elif rows or re.match(r"\W*\d", fields[0]):
+            raise malformed(path, line, form)
+    return rows
 
 
-def malformed(fields: list[str], path: Path, line: int, form: str) -> ValueError:
-    return ValueError(f"{path}, line {line}: expected {form}, and got {' '.join(fields)[:80]!r}. Correct or remove it.")
+def malformed(path: Path, line: int, form: str) -> ValueError:
+    found = " ".join(read_rows(path)[line])[:80]
+    return ValueError(f"{path}, line {line}: expected {form}, and got {found!r}. Correct or remove the line.")

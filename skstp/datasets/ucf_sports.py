@@ -10,7 +10,7 @@ from sklearn.utils import Bunch
 
 from skstp.datasets.boxes import corners, fit_to_frames, frame_numbers
 from skstp.datasets.collection import Clip, Missing, Release, Root, add_standard_split, list_files
-from skstp.datasets.text import malformed, parse_numbers, read_rows
+from skstp.datasets.text import malformed, read_numbers
 from skstp.io.video import open_video
 from skstp.model_selection.splits import per_class_split
 from skstp.tubes import Tubes
@@ -48,12 +48,12 @@ N_TRAIN = 5
 
 
 def _read_native_box(path: Path) -> list[float]:
-    boxes, form = [], "one line of x y width height label"
-    for line, fields in read_rows(path).items():
-        boxes.append(parse_numbers(fields[:4], path, line, form))
-        if len(fields) < 4 or len(boxes) > 1:
-            raise malformed(fields, path, line, form)
-    return boxes[0] if boxes else [np.nan] * 4
+    form = "one line of x y width height label"
+    rows = read_numbers(path, form, count=4)
+    for index, (line, box) in enumerate(rows.items()):
+        if index or len(box) < 4:
+            raise malformed(path, line, form)
+    return next(iter(rows.values()), [np.nan] * 4)
 
 
 def read_native_boxes(folder: Path) -> np.ndarray:
@@ -69,10 +69,9 @@ def read_lear_boxes(path: Path) -> np.ndarray:
     """Read one of LEAR's files into corners (n_objects, n_frames, 4)."""
     rows: dict[int, np.ndarray] = {}
     form = "a new frame number from 1, then x y width height for each object"
-    for line, fields in read_rows(path).items():
-        frame, *values = parse_numbers(fields, path, line, form)
+    for line, (frame, *values) in read_numbers(path, form).items():
         if len(values) not in (4, 8) or frame % 1 or not 1 <= frame <= MAX_FRAMES or frame - 1 in rows:
-            raise malformed(fields, path, line, form)
+            raise malformed(path, line, form)
         rows[int(frame) - 1] = np.reshape(values, (-1, 4))
     boxes = np.full((max(map(len, rows.values()), default=0), max(rows, default=-1) + 1, 4), np.nan)
     for index, row in rows.items():

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from skstp.datasets import load_davis, make_moving_objects, save_davis
+from skstp.io import read_video
+from tests.datasets.trees import grey_frame, square_at, write_image, write_text
+
+
+def write_videos(root, names, mask):
+    for name in names:
+        for number in range(2):
+            write_image(root / f"JPEGImages/480p/{name}/{number:05}.jpg", grey_frame())
+            write_image(root / f"Annotations/480p/{name}/{number:05}.png", mask)
+
+
+def test_2016_has_one_object_and_lists_every_frame(tmp_path):
+    write_videos(tmp_path, ["bear", "cows"], square_at(3))
+    write_image(tmp_path / "Annotations/480p/bear/00001.png", Image.fromarray(square_at(5)).convert("LA"))
+    for side, name in {"train": "cows", "val": "bear"}.items():
+        lines = (f"/JPEGImages/480p/{name}/0000{n}.jpg /Annotations/480p/{name}/0000{n}.png \n" for n in range(2))
+        write_text(tmp_path / f"ImageSets/480p/{side}.txt", "".join(lines))
+    data = load_davis(tmp_path)
+    assert data.tubes[0].boxes.tolist() == [[[3, 2, 7, 6], [5, 2, 9, 6]]]
+    np.testing.assert_array_equal(data.splits["standard"], [([1], [0])])
+
+
+def test_2017_has_an_object_per_index_and_holds_2016_too(tmp_path):
+    mask = Image.fromarray(square_at(0, 1) + square_at(6, 2) + square_at(12, 255))
+    mask.putpalette(bytes(range(256)) * 3)
+    write_videos(tmp_path, ["bear", "cows", "judo"], mask)
+    for name, text in {"2017/train": "bear\ncows\n", "2017/val": "judo\n", "2016/train": "bear\n"}.items():
+        write_text(tmp_path / f"ImageSets/{name}.txt", text)
+    assert load_davis(tmp_path).tubes[2].boxes[:, 0].tolist() == [[0, 2, 4, 6], [6, 2, 10, 6]]
+    older = load_davis(tmp_path, year=2016)
+    assert (older.names, older.tubes[0].boxes[:, 0].tolist()) == (["bear"], [[0, 2, 10, 6]])
+    assert older.tubes[0].mask(0)[0].sum() == 32
+
+
+@pytest.mark.parametrize("lost", ["JPEGImages/480p/bear/00001.jpg", "Annotations/480p/bear/00001.png"])
+def test_a_lost_frame_or_mask_is_named(tmp_path, lost):
+    write_videos(tmp_path, ["bear"], square_at(3))
+    (tmp_path / lost).unlink()
+    with pytest.raises(FileNotFoundError, match="bear lacks 1 of 2 images, first '00001'"):
+        load_davis(tmp_path)
+
+
+def test_saving_loses_nothing_and_overwrites_nothing(tmp_path):
+    data = make_moving_objects(2, n_frames=3, n_objects=2, random_state=0)
+    saved = save_davis(data, tmp_path / "clips")
+    for index in range(2):
+        np.testing.assert_array_equal(read_video(saved.videos[index]), data.videos[index])
+        np.testing.assert_array_equal(saved.tubes[index].mask(1), data.tubes[index].mask(1))
+    with pytest.raises(FileExistsError):
+        save_davis(data, tmp_path / "clips")
+    data.names[1] = "../clip"
+    with pytest.raises(ValueError, match="name of a folder"):
+        save_davis(data, tmp_path / "others")
+
+
+def test_the_real_dataset(data_dir):
+    data = load_davis(data_dir / "davis", names=["bear", "bmx-bumps"])
+    assert [tubes.boxes.shape for tubes in data.tubes] == [(1, 82, 4), (1, 90, 4)]
+    assert not data.tubes[1].present.all()
