@@ -17,3 +17,9 @@ from .scorers import hierarchy_scorer as hierarchy_scorer
 from .scorers import make_bao_scorer as make_bao_scorer
 from .scorers import make_corloc_scorer as make_corloc_scorer
 from .scorers import make_hierarchy_scorer as make_hierarchy_scorer
+from .supervoxels import SupervoxelScores as SupervoxelScores
+from .supervoxels import explained_variation as explained_variation
+from .supervoxels import make_supervoxel_scorer as make_supervoxel_scorer
+from .supervoxels import supervoxel_curves as supervoxel_curves
+from .supervoxels import supervoxel_durations as supervoxel_durations
+from .supervoxels import supervoxel_scores as supervoxel_scores
