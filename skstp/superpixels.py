@@ -65,6 +65,15 @@ class Superpixels:
         digest.update(np.ascontiguousarray(self.maps).data)
         return digest.hexdigest()
 
+    def to_input(self, boxes: np.ndarray) -> np.ndarray:
+        """Scale boxes (..., 4) from working pixels to whole pixels of the input, exactly as masks are scaled."""
+        working, full = np.tile(self.maps.shape[:0:-1], 2), np.tile(self.frame_shape[::-1], 2)
+        return np.ceil(np.asarray(boxes, float) * full / working - 0.5).astype(np.float32) + 0  # no -0
+
+    def to_working(self, boxes: np.ndarray) -> np.ndarray:
+        """Scale boxes (..., 4) from pixels of the input to working pixels."""
+        return boxes * np.tile(np.divide(self.maps.shape[:0:-1], self.frame_shape[::-1]), 2)
+
     def paint_frame(self, values: np.ndarray, frame: int) -> np.ndarray:
         """Spread one value per superpixel of the video over a frame, at the input's resolution."""
         return resize_labels(values[self.offsets[frame] :][self.maps[frame]], self.frame_shape)

@@ -172,6 +172,12 @@ class Tubes:
     def __iter__(self) -> Iterator["Tubes"]:
         return (self[index] for index in range(len(self)))
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        """Be one element to NumPy, not a sequence, so that ``cross_val_predict`` can join lists of tubes."""
+        holder = np.empty(1, object)
+        holder[0] = self
+        return holder.reshape(())
+
     def _repr_html_(self) -> str:
         from skstp.plot.notebook import tubes_html  # only a notebook pays for the import
 

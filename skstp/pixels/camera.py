@@ -10,7 +10,7 @@ _ROUNDS = 8
 
 @kernel
 def _refit(points: np.ndarray, moves: np.ndarray, trust: np.ndarray, model: np.ndarray, tolerance: float) -> None:
-    """Replace ``model`` (2, 3) by a least-squares fit that discounts the samples that it now misses by ``tolerance``."""
+    """Replace ``model`` (2, 3) by a least-squares fit that discounts the samples it now misses by ``tolerance``."""
     system = np.zeros((3, 5))
     for sample in range(len(points)):
         point, miss = points[sample], 0.0

@@ -23,13 +23,13 @@ def areas_inside(superpixels: Superpixels, truth: Tubes) -> np.ndarray:
     An object is its mask if it has one, else its box. Where it has no box, the area is 0.
     """
     height, width = superpixels.maps.shape[1:]
-    scale = np.tile([width / superpixels.frame_shape[1], height / superpixels.frame_shape[0]], 2)
+    boxes = superpixels.to_working(truth.boxes)
     inside = np.zeros((len(truth), len(superpixels)))
     for index, frame in np.argwhere(truth.present).tolist():
         labels = superpixels.maps[frame]
         areas = inside[index, superpixels.offsets[frame] : superpixels.offsets[frame + 1]]
         if truth.masks is None:
-            _add_box(labels, truth.boxes[index, frame] * scale, areas)
+            _add_box(labels, boxes[index, frame], areas)
         else:
             mask = resize_labels(truth.frame_mask(index, frame), (height, width))
             areas += np.bincount(labels[mask], minlength=len(areas))

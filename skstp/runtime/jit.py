@@ -29,7 +29,7 @@ def vector_kernel(function: F) -> F:
 
 
 def piece(function: F) -> F:
-    """Compile a small function that kernels inline. It counts no references, so it may not allocate or return arrays."""
+    """Compile a function that kernels inline. It counts no references, so it may not allocate or return arrays."""
     return cast(F, numba.njit(error_model="numpy", forceinline=True, no_cfunc_wrapper=True, _nrt=False)(function))
 
 

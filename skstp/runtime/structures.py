@@ -47,7 +47,7 @@ def heap_pop(heap: np.ndarray, size: int) -> int:
 
 @piece
 def sum_tree_refresh(tree: np.ndarray, first: int, last: int) -> None:
-    """Recompute the sums above the slots ``first..last``. Slot k is ``tree[len(tree) // 2 + k]``, the total ``tree[1]``."""
+    """Recompute the sums above the slots ``first..last``. The slots are the second half, the total ``tree[1]``."""
     first, last = (len(tree) // 2 + first) >> 1, (len(tree) // 2 + last) >> 1
     while first >= 1:
         for node in range(first, last + 1):

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 import cv2
 from joblib import effective_n_jobs
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -17,6 +19,7 @@ R = TypeVar("R")
 _lock = threading.Lock()
 _holders = 0
 _callers_threads = 0
+_native_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
 
 
 @contextmanager
@@ -35,6 +38,11 @@ def single_threaded_opencv() -> Iterator[None]:
             _holders -= 1
             if _holders == 0:
                 cv2.setNumThreads(_callers_threads)
+
+
+def single_threaded_libraries() -> Any:
+    """Return a context in which BLAS and OpenMP use one thread."""
+    return _native_pools().limit(limits=1)
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:

@@ -1,0 +1,33 @@
+"""`load_pipeline`."""
+
+import os
+from pathlib import Path
+
+from sklearn.pipeline import Pipeline
+
+from skstp.io.models import read_pipeline
+
+PRESETS = ("default", "fast", "paper")
+
+
+def preset_path(preset: str) -> Path:
+    return Path(__file__).with_name(f"{preset}.skstp")
+
+
+def load_pipeline(source: str | os.PathLike[str] = "default") -> Pipeline:
+    """Return a fitted, stock `~sklearn.pipeline.Pipeline` with the steps supervoxels, pairs, merge and propose.
+
+    Parameters
+    ----------
+    source : {"default", "fast", "paper"} or path
+        A shipped preset, or a file of `save_pipeline`. Loading runs no code from the file.
+
+    Examples
+    --------
+    >>> list(load_pipeline("paper").named_steps)
+    ['supervoxels', 'pairs', 'merge', 'propose']
+    """
+    path = preset_path(str(source)) if source in PRESETS else Path(source).expanduser()
+    if not path.is_file():
+        raise FileNotFoundError(f"{source} is neither a preset ({', '.join(PRESETS)}) nor a file. Check the spelling.")
+    return read_pipeline(path)

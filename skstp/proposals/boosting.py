@@ -1,0 +1,165 @@
+"""Gradient-boosted oblivious trees.
+
+All nodes at one depth of such a tree ask the same question. That keeps the model simple enough for a few dozen
+training videos, lets prediction vectorise, and makes the fitted state three plain arrays, which any release can load.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from skstp.runtime.jit import kernel, vector_kernel
+
+_BINS = 32
+_BLOCK = 512
+
+
+@kernel
+def _best_split(
+    bins: np.ndarray, allowed: np.ndarray, slopes: np.ndarray, leaves: np.ndarray, n_leaves: int, l2: float
+) -> tuple[int, int]:
+    """Return the feature and the bin above which all ``n_leaves`` are best split, by the second-order gain.
+
+    ``bins`` is uint8 (n_features, n_rows), and ``slopes`` (n_rows, 2) has the loss's first two derivatives.
+    """
+    best, choice = -1.0, (0, 0)
+    for feature in allowed:
+        sums = np.zeros((n_leaves, _BINS, 2))
+        for row in range(len(leaves)):
+            for order in range(2):
+                sums[leaves[row], bins[feature, row], order] += slopes[row, order]
+        for leaf in range(n_leaves):
+            for cut in range(1, _BINS):
+                for order in range(2):
+                    sums[leaf, cut, order] += sums[leaf, cut - 1, order]
+        for cut in range(_BINS - 1):
+            gain = 0.0
+            for leaf in range(n_leaves):
+                slope, curvature = sums[leaf, cut, 0], sums[leaf, cut, 1]
+                gain += slope**2 / (curvature + l2)
+                gain += (sums[leaf, -1, 0] - slope) ** 2 / (sums[leaf, -1, 1] - curvature + l2)
+            if gain > best:
+                best, choice = gain, (feature, cut)
+    return choice
+
+
+@vector_kernel
+def _add_trees(columns: np.ndarray, features: np.ndarray, thresholds: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return the sum over trees of each row's leaf value. ``columns`` is (n_features, n_rows)."""
+    totals = np.zeros(columns.shape[1], np.float32)
+    leaves = np.empty(_BLOCK, np.uint32)
+    for start in range(0, len(totals), _BLOCK):
+        block = totals[start : start + _BLOCK]
+        for tree in range(len(features)):
+            leaves[:] = 0
+            for depth in range(features.shape[1]):
+                column, threshold = columns[features[tree, depth], start:], thresholds[tree, depth]
+                for row in range(len(block)):
+                    leaves[row] = 2 * leaves[row] + (column[row] > threshold)
+            for row in range(len(block)):
+                block[row] += values[tree, leaves[row]]
+    return totals
+
+
+class BoostedTrees(ClassifierMixin, BaseEstimator):
+    """A binary classifier of boosted oblivious trees. Targets between 0 and 1, such as overlaps, are fitted too.
+
+    Parameters
+    ----------
+    n_trees, depth : int
+    learning_rate : float
+    l2 : float
+        Shrinks leaves that rest on few rows; in units of the mean sample weight.
+    max_rows : int
+        Each tree sees a random sample of at most this many rows, and each split a random half of the features.
+    random_state : int
+    """
+
+    def __init__(
+        self,
+        *,
+        n_trees: int = 120,
+        depth: int = 5,
+        learning_rate: float = 0.1,
+        l2: float = 20.0,
+        max_rows: int = 30_000,
+        random_state: int = 0,
+    ) -> None:
+        self.n_trees = n_trees
+        self.depth = depth
+        self.learning_rate = learning_rate
+        self.l2 = l2
+        self.max_rows = max_rows
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit finite features (n_rows, n_features) to targets in 0..1, by the cross-entropy."""
+        columns, y = np.ascontiguousarray(np.transpose(X), np.float32), np.asarray(y, np.float32)
+        if (
+            columns.ndim != 2
+            or y.shape != columns.shape[1:]
+            or not np.isfinite(columns).all()
+            or not ((y >= 0) & (y <= 1)).all()
+        ):
+            raise ValueError(
+                "BoostedTrees needs finite X of shape (n_rows, n_features), and one y in 0..1 for each row."
+            )
+        weights = (
+            np.ones_like(y) if sample_weight is None else np.asarray(sample_weight / np.mean(sample_weight), np.float32)
+        )
+        rng = np.random.default_rng(self.random_state)
+        sample = columns[:, rng.permutation(len(y))[:20_000]]
+        cuts = np.quantile(sample, np.arange(1, _BINS) / _BINS, axis=1).T.astype(np.float32)
+        bins = np.array([np.searchsorted(edges, column) for edges, column in zip(cuts, columns, strict=True)], np.uint8)
+
+        prior = np.clip(np.average(y, weights=weights), 1e-4, 1 - 1e-4)
+        self.classes_, self.n_features_in_ = np.arange(2), len(columns)
+        self.intercept_ = float(np.log(prior / (1 - prior)))
+        self.features_ = np.empty((self.n_trees, self.depth), np.int32)
+        self.thresholds_ = np.empty((self.n_trees, self.depth), np.float32)
+        self.values_ = np.empty((self.n_trees, 2**self.depth), np.float32)
+        margins = np.full(len(y), self.intercept_, np.float32)
+        for tree in range(self.n_trees):
+            rows = np.flatnonzero(rng.random(len(y), np.float32) < self.max_rows / len(y))
+            estimate = expit(margins[rows])
+            slopes = np.column_stack([estimate - y[rows], estimate * (1 - estimate)]) * weights[rows, None]
+            self._grow(tree, bins.take(rows, axis=1), cuts, slopes, rng)
+            margins += _add_trees(
+                columns, *(part[tree : tree + 1] for part in (self.features_, self.thresholds_, self.values_))
+            )
+        return self
+
+    def _grow(
+        self, tree: int, bins: np.ndarray, cuts: np.ndarray, slopes: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        leaves = np.zeros(len(slopes), np.uint32)
+        for depth in range(self.depth):
+            allowed = rng.permutation(len(bins))[: (len(bins) + 1) // 2]
+            feature, cut = _best_split(bins, allowed, slopes, leaves, 2**depth, float(self.l2))
+            self.features_[tree, depth], self.thresholds_[tree, depth] = feature, cuts[feature, cut]
+            leaves = 2 * leaves + (bins[feature] > cut)
+        slope, curvature = (np.bincount(leaves, values, 2**self.depth) for values in slopes.T)
+        self.values_[tree] = -self.learning_rate * slope / (curvature + self.l2)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the probabilities of 0 and of 1, (n_rows, 2)."""
+        check_is_fitted(self)
+        columns = np.ascontiguousarray(np.transpose(X), np.float32)
+        # The kernel checks no bounds, and a fitted state may come from a file.
+        sound = self.thresholds_.shape == self.features_.shape and self.values_.shape == (
+            len(self.features_),
+            2 ** self.features_.shape[1],
+        )
+        if not sound or not 0 <= self.features_.min() <= self.features_.max() < self.n_features_in_:
+            raise ValueError("The fitted trees are inconsistent. Fit them again.")
+        if columns.ndim != 2 or len(columns) != self.n_features_in_:
+            raise ValueError(f"X must have {self.n_features_in_} features, as in fit; got the shape {np.shape(X)}.")
+        positive = expit(self.intercept_ + _add_trees(columns, self.features_, self.thresholds_, self.values_))
+        return np.column_stack([1 - positive, positive])
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the more probable class."""
+        return self.predict_proba(X).argmax(axis=1)

@@ -1,0 +1,28 @@
+"""Predictions for training videos from models that have not seen them."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+M = TypeVar("M")
+T = TypeVar("T")
+
+
+def held_out_models(examples: Sequence[T], fit: Callable[[list[T]], M | None], whole: M, n_folds: int) -> list[M]:
+    """Return for each video's examples a model fitted without them.
+
+    Where the other videos cannot support a model, so that ``fit`` returns None, ``whole`` stands in.
+    """
+    folds = np.arange(len(examples)) % n_folds
+    models = []
+    for fold in range(min(n_folds, len(examples))):
+        others = [examples[index] for index in np.flatnonzero(folds != fold)]
+        model = fit(others) if others else None
+        models.append(whole if model is None else model)
+    return [models[fold] for fold in folds]
+
+
+def canonical_order(fingerprints: Sequence[str]) -> list[int]:
+    """Order videos by their content, so that what is learned does not depend on their place in X."""
+    return sorted(range(len(fingerprints)), key=fingerprints.__getitem__)

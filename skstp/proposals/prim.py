@@ -1,0 +1,141 @@
+"""Randomized Prim on a graph of supervoxels (Oneata et al., section 4.1)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skstp.pixels.neighbours import adjacency
+from skstp.proposals.pairs import Level
+from skstp.proposals.regions import Regions, empty_boxes, grow_box
+from skstp.runtime.jit import kernel, piece
+from skstp.runtime.structures import scramble, sum_tree_refresh, sum_tree_sample, uniform
+
+_LEAST_WEIGHT = 1e-6  # the full-duration rule must be able to cross any edge
+
+
+class Growth(NamedTuple):
+    """The rules by which a proposal grows."""
+
+    sizes: np.ndarray  # sorted volumes of the training objects, in working pixels of this video
+    n_frames: int
+    full_duration: bool
+    draw_once: bool  # whether one threshold is drawn for the proposal, or one at every step
+
+
+class _Graph(NamedTuple):
+    starts: np.ndarray
+    others: np.ndarray
+    weights: np.ndarray  # of each entry of `others`
+    seeds: np.ndarray  # the cumulative probability of starting from each supervoxel
+
+
+class _Frontier(NamedTuple):
+    """The edges that leave a proposal. One whose far end has joined stays until it is drawn, and is then dropped."""
+
+    tree: np.ndarray  # a sum tree of their weights
+    entries: np.ndarray  # for each slot, the entry of the graph's `others`
+
+
+@piece
+def _count_below(values: np.ndarray, bound: float) -> int:
+    low, high = 0, len(values)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if values[middle] < bound else (low, middle)
+    return low
+
+
+@piece
+def _extend_frontier(frontier: _Frontier, n_slots: int, graph: _Graph, region: int, members: np.ndarray) -> int:
+    first = n_slots
+    for entry in range(graph.starts[region], graph.starts[region + 1]):
+        if not members[graph.others[entry]]:
+            frontier.tree[len(frontier.tree) // 2 + n_slots], frontier.entries[n_slots] = graph.weights[entry], entry
+            n_slots += 1
+    sum_tree_refresh(frontier.tree, first, n_slots - 1)
+    return n_slots
+
+
+@piece
+def _draw_edge(frontier: _Frontier, graph: _Graph, members: np.ndarray, state: np.ndarray) -> int:
+    """Return the entry of an edge out of the proposal, with a probability proportional to its weight, or -1."""
+    while frontier.tree[1] > 0:
+        slot = sum_tree_sample(frontier.tree, uniform(state))
+        frontier.tree[len(frontier.tree) // 2 + slot] = 0
+        sum_tree_refresh(frontier.tree, slot, slot)
+        if not members[graph.others[frontier.entries[slot]]]:
+            return frontier.entries[slot]
+    return -1
+
+
+@piece
+def _add_boxes(boxes: np.ndarray, regions: Regions, region: int) -> int:
+    """Extend a tube's boxes by a supervoxel's. Return the number of frames that this covers for the first time."""
+    n_new = 0
+    for row in range(regions.starts[region], regions.starts[region + 1]):
+        frame = regions.first[region] + row - regions.starts[region]
+        n_new += boxes[frame, 2] == 0 and regions.areas[row] > 0
+        grow_box(boxes, frame, regions.boxes, row)
+    return n_new
+
+
+@kernel
+def _grow(
+    graph: _Graph,
+    regions: Regions,
+    growth: Growth,
+    frontier: _Frontier,
+    keys: np.ndarray,
+    members: np.ndarray,
+    boxes: np.ndarray,
+) -> None:
+    """Grow a proposal from each random key, into ``members`` (n, n_supervoxels) and ``boxes`` (n, n_frames, 4)."""
+    state = np.empty(1, np.uint64)
+    for proposal in range(len(keys)):
+        state[0] = scramble(keys[proposal])
+        inside, tube = members[proposal], boxes[proposal]
+        region = _count_below(graph.seeds, uniform(state) * graph.seeds[-1])
+        threshold, volume, n_covered, n_slots = uniform(state), 0.0, 0, 0
+        while True:
+            inside[region] = True
+            volume += regions.volumes[region]
+            n_covered += _add_boxes(tube, regions, region)
+            n_slots = _extend_frontier(frontier, n_slots, graph, region, inside)
+            entry = _draw_edge(frontier, graph, inside, state)
+            if entry < 0:
+                break
+            if n_covered == growth.n_frames or not growth.full_duration:
+                stop = (1 - graph.weights[entry] + _count_below(growth.sizes, volume) / len(growth.sizes)) / 2
+                if (threshold if growth.draw_once else uniform(state)) < stop:
+                    break
+            region = np.int64(graph.others[entry])
+        for slot in range(n_slots):
+            frontier.tree[len(frontier.tree) // 2 + slot] = 0
+        sum_tree_refresh(frontier.tree, np.int64(0), n_slots - 1)
+
+
+class PrimSampler:
+    """Draws proposals from one level. Each depends only on its key, so a longer list starts with a shorter one.
+
+    ``seed_weights`` makes some supervoxels likelier to start from. By default all are equally likely.
+    """
+
+    def __init__(
+        self, level: Level, probabilities: np.ndarray, growth: Growth, seed_weights: np.ndarray | None = None
+    ) -> None:
+        count = len(level.regions.first)
+        starts, others, indices = adjacency(level.pairs, count)
+        seeds = np.cumsum(np.ones(count) if seed_weights is None else seed_weights, dtype=float)
+        self._graph = _Graph(starts, others, probabilities.clip(_LEAST_WEIGHT, 1).astype(np.float32)[indices], seeds)
+        n_slots = 1 << max(1, len(level.pairs)).bit_length()
+        self._frontier = _Frontier(np.zeros(2 * n_slots), np.empty(n_slots, np.int64))
+        self.regions, self._growth = level.regions, growth
+
+    def sample(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return, for each uint64 key, a proposal's supervoxels, bool (n, n_supervoxels), and boxes (n, n_frames, 4)."""
+        members, boxes = (
+            np.zeros((len(keys), len(self.regions.first)), bool),
+            empty_boxes(len(keys), self._growth.n_frames),
+        )
+        _grow(self._graph, self.regions, self._growth, self._frontier, keys, members, boxes)
+        return members, boxes
