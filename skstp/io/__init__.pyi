@@ -1,6 +1,7 @@
 from .hierarchies import read_hierarchy as read_hierarchy
 from .hierarchies import write_hierarchy as write_hierarchy
 from .sources.locating import list_videos as list_videos
+from .tubes import read_shots as read_shots
 from .tubes import read_tubes as read_tubes
 from .tubes import write_tubes as write_tubes
 from .video import Video as Video

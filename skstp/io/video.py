@@ -12,8 +12,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from skstp.io.sources.arrays import CHANNEL_COUNTS
+from skstp.io.sources.arrays import CHANNEL_COUNTS, ArraySource
 from skstp.io.sources.base import Source, UnreadableFrameError, within
+from skstp.io.sources.images import ImageSequence
 from skstp.io.sources.locating import locate
 
 MAX_BYTES = 2 * 2**30
@@ -93,6 +94,12 @@ class Video:
         """The number of frames chosen, by the header, which may be wrong. None if it does not say."""
         total = self.source.header().n_frames
         return None if total is None else len(within(self._chosen, total))
+
+    def count_frames(self) -> int:
+        """Return the exact number of frames chosen. For a file, that takes decoding it."""
+        if isinstance(self.source, ArraySource | ImageSequence):
+            return self.estimated_length or 0
+        return sum(1 for _ in self.frames())
 
     def frames(self, max_frames: int | None = None) -> Iterator[np.ndarray]:
         """Yield contiguous uint8 RGB frames (height, width, 3).

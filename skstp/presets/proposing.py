@@ -1,20 +1,96 @@
 """From a video to its tubes in one call."""
 
+import os
+import sys
 from collections.abc import Iterator
-from copy import deepcopy
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
-from skstp.io.video import open_video
+from skstp.io.joining import join_shots, keep_small
+from skstp.io.video import Video, open_video
+from skstp.io.windows import windows
+from skstp.presets.linking import POOL, Linker
 from skstp.presets.loading import load_pipeline
+from skstp.proposals.proposer import RandomPrimProposer
+from skstp.runtime.estimator import integer
+from skstp.runtime.threads import single_threaded_opencv
+from skstp.supervoxels.segmenter import SupervoxelSegmenter
 from skstp.tubes import Tubes
 
+Preset = str | os.PathLike[str] | Pipeline
+WINDOW = 200
+_OVERLAP = 8
 
-def propose(
+
+def _configure(preset: Preset, n_proposals: int, random_state: Any, n_jobs: int | None) -> Pipeline:
+    """Return the preset's pipeline with these settings, checked before any frame is decoded."""
+    pipe = preset if isinstance(preset, Pipeline) else load_pipeline(preset)
+    if not isinstance(pipe[0], SupervoxelSegmenter) or not isinstance(pipe[-1], RandomPrimProposer):
+        raise TypeError(
+            "The preset's Pipeline must start with a SupervoxelSegmenter and end with a RandomPrimProposer."
+        )
+    check_is_fitted(pipe[-1], msg="The preset's Pipeline is not fitted. Call its fit, or name a shipped preset.")
+    # Shallow copies leave the caller's steps as they are, and do not duplicate a flow network that one may hold.
+    pipe = Pipeline([(name, copy(step)) for name, step in pipe.steps])
+    for _, step in pipe.steps:
+        if hasattr(step, "n_jobs"):
+            step.n_jobs = n_jobs
+    pipe[-1].set_params(n_proposals=n_proposals, random_state=random_state)._check_parameters()
+    pipe[0]._check_parameters()
+    return pipe
+
+
+def _window_size(window: int, pipe: Pipeline) -> int:
+    if not (rule := integer(4)).accepts(window):
+        raise ValueError(f"window must be {rule.wording}; got {window!r}.")
+    return max(2, min(window, pipe[0].max_frames or window))
+
+
+def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) -> Iterator[Tubes]:
+    proposer, overlap = pipe[-1], min(_OVERLAP, size // 2)
+    pooling = copy(proposer).set_params(n_proposals=max(proposer.n_proposals, POOL))
+    split_shots = bool(proposer.rank) if split_shots is None else split_shots
+    stream = windows(video, resolution=pipe[0].resolution, size=size, overlap=overlap, split_shots=split_shots)
+
+    def describe(frames: Video, first: int) -> Any:
+        hierarchy = pipe[0].transform([frames])[0]
+        # A later step that needs pixels, such as a slice, must see them as in the Pipeline: not shrunk.
+        original = open_video(video, start=first, stop=first + hierarchy.superpixels.n_frames)
+        return pipe[1:-1].transform([replace(hierarchy, video=original)])
+
+    def next_shot() -> Tubes | None:
+        linker, first = None, 0
+        for window, frames in stream:
+            graphs = describe(frames, window.first)
+            ends_shot = window.finish()
+            if linker is None:
+                first = window.first
+                if ends_shot:
+                    return locate(proposer.predict(graphs)[0], first)
+                linker = Linker(overlap)
+            linker.add(pooling.predict(graphs)[0])
+            del graphs  # or it would outlive the next window's pixel work
+            if ends_shot:
+                return locate(linker.best(proposer.n_proposals), first)
+        return None
+
+    def locate(tubes: Tubes, first: int) -> Tubes:
+        shot = open_video(video, start=first, stop=first + tubes.n_frames)
+        return replace(tubes, start=shot.start, stride=shot.stride, video=shot)
+
+    # The hold on OpenCV's threads ends before each yield, as the caller's own code runs then.
+    return iter(single_threaded_opencv()(next_shot), None)
+
+
+def propose_shots(
     video: Any,
     n_proposals: int = 100,
-    preset: Any = "default",
+    preset: Preset = "default",
     random_state: Any = 0,
     n_jobs: int | None = None,
     *,
@@ -22,14 +98,99 @@ def propose(
     start: int = 0,
     stop: int | None = None,
     stride: int = 1,
+    window: int = WINDOW,
+    allow_partial: bool = False,
+) -> Iterator[Tubes]:
+    """Stream a video of any length, and yield the tubes of each shot.
+
+    Parameters
+    ----------
+    video, preset, random_state, n_jobs, split_shots, start, stop, stride, allow_partial
+        As in `propose`.
+    n_proposals : int, default 100
+        The most tubes for each shot.
+    window : int, default 200
+        The most frames held at once, which sets the peak memory. A longer shot is done in overlapping windows,
+        whose tubes are linked.
+
+    Yields
+    ------
+    Tubes
+        Those of one shot, best first; ``start`` is the frame of the source at which it begins. To resume after
+        a shot, call again with ``start=shot.start + shot.n_frames * shot.stride``: the remaining shots are the same.
+    """
+    handle = open_video(video, start=start, stop=stop, stride=stride, allow_partial=allow_partial)
+    pipe = _configure(preset, n_proposals, random_state, n_jobs)
+    return _shots(handle, pipe, split_shots, _window_size(window, pipe))
+
+
+def _share_out(shots: list[Tubes], n_proposals: int) -> Tubes:
+    """Join shots in one list: the best tube of each, then further tubes in proportion to the shots' lengths."""
+    owners = np.repeat(np.arange(len(shots)), [len(shot) for shot in shots])
+    ranks = np.concatenate([np.arange(len(shot)) for shot in shots])
+    lengths = np.array([shot.n_frames for shot in shots])[owners]
+    chosen = np.lexsort((-lengths, ranks / lengths))[:n_proposals]
+    counts = np.bincount(owners[chosen], minlength=len(shots))
+    joined = join_shots([shot[:count] for shot, count in zip(shots, counts, strict=True)])
+    return joined[np.argsort(np.argsort(chosen))]
+
+
+def propose(
+    video: Any,
+    n_proposals: int = 100,
+    preset: Preset = "default",
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    *,
+    split_shots: bool | None = None,
+    start: int = 0,
+    stop: int | None = None,
+    stride: int = 1,
+    window: int | None = None,
+    allow_partial: bool = False,
 ) -> Tubes:
-    """Return the tubes of a video."""
-    pipe = deepcopy(preset) if isinstance(preset, Pipeline) else load_pipeline(preset)
-    pipe.set_params(propose__n_proposals=n_proposals, propose__random_state=random_state)
-    pipe.set_params(**{name: n_jobs for name in pipe.get_params() if name.endswith("__n_jobs")})
-    return pipe.predict([open_video(video, start=start, stop=stop, stride=stride)])[0]
+    """Find the objects in a video, as tubes.
 
+    On a single shot, the tubes are those of the preset's Pipeline.
 
-def propose_shots(video: Any, *args: Any, **options: Any) -> Iterator[Tubes]:
-    """Yield the tubes of each shot."""
-    yield propose(video, *args, **options)
+    Parameters
+    ----------
+    video : path, list of paths, array or Video
+        A file, a folder of frames, or an array; see `skstp.io.open_video`.
+    n_proposals : int, default 100
+        The most tubes to return, for all shots together. Asking for fewer gives the head of the longer list.
+    preset : {"default", "fast", "paper"}, path or Pipeline
+        A shipped pipeline, a saved one, or a fitted one, which is left unchanged.
+    random_state : int, default 0
+        The seed of the sampling.
+    n_jobs : int or None
+        Threads. None is 1, and -1 is all cores. The result does not depend on it.
+    split_shots : bool or None
+        Whether tubes end at cuts, and are NaN outside their shot. None means yes, except for a preset
+        that does not rank its tubes, such as ``"paper"``.
+    start, stop, stride : int, optional
+        The frames to use, as in a slice.
+    window : int or None
+        The most frames held at once; see `propose_shots`. None holds each shot whole, unless the video is longer
+        than the segmenter's ``max_frames``.
+    allow_partial : bool, default False
+        Take what can be read of a file that is cut short or damaged, with a warning instead of an error.
+
+    Returns
+    -------
+    Tubes
+        Best first, with boxes and masks in the pixels of the input.
+
+    Examples
+    --------
+    >>> from skstp.datasets import make_moving_objects
+    >>> video = make_moving_objects(random_state=0).videos[0]
+    >>> propose(video, n_proposals=5, stop=8).boxes.shape
+    (5, 8, 4)
+    """
+    handle = open_video(video, start=start, stop=stop, stride=stride, allow_partial=allow_partial)
+    pipe = _configure(preset, n_proposals, random_state, n_jobs)
+    if window is None:
+        window = sys.maxsize if (handle.estimated_length or 0) <= (pipe[0].max_frames or sys.maxsize) else WINDOW
+    shots = keep_small(_shots(handle, pipe, split_shots, _window_size(window, pipe)))
+    return replace(_share_out(shots, n_proposals), video=handle)
