@@ -27,6 +27,11 @@ def _code_version() -> str:
     return digest.hexdigest()
 
 
+def _size(arrays: Arrays) -> list[int]:
+    """Return what shows that all was read: zipfile checks a member's sum only on reaching its end."""
+    return [len(arrays), sum(array.nbytes for array in arrays.values())]
+
+
 def cached(memory: str | os.PathLike[str] | None, key: Callable[[], object], compute: Callable[[], Arrays]) -> Arrays:
     """Return ``compute()``, from the folder ``memory`` if it holds a sound entry for ``repr(key())``.
 
@@ -40,14 +45,14 @@ def cached(memory: str | os.PathLike[str] | None, key: Callable[[], object], com
     # Damage surfaces as any of a dozen errors of zipfile and NumPy; the archive's checksums catch the rest.
     with suppress(Exception), path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
         arrays = dict(stored)
-        if arrays.pop("count") == len(arrays):
+        if arrays.pop("size").tolist() == _size(arrays):
             return arrays
     arrays = compute()
     if key() != identity:  # the file changed while it was read
         return arrays
     try:
         with atomic_path(path, overwrite=True) as partial:
-            np.savez(partial, count=len(arrays), **arrays)  # type: ignore[arg-type]
+            np.savez(partial, size=_size(arrays), **arrays)  # type: ignore[arg-type]
     except OSError as error:
         logging.getLogger("skstp").warning("Could not write to the cache %s (%s). Going on without it.", memory, error)
     return arrays
