@@ -1,7 +1,6 @@
 """Feature criteria: one pass over the pixels that leaves a histogram for each superpixel."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,6 +11,7 @@ from skstp.flatten.objectness import objectness
 from skstp.hierarchy import Hierarchy
 from skstp.io.cache import Arrays, cached
 from skstp.pixels.flow import FlowFunction
+from skstp.pixels.identity import identify
 from skstp.runtime.progress import report
 
 Scorer = Callable[[np.ndarray], np.ndarray]
@@ -48,11 +48,6 @@ def score_bins(scores: np.ndarray) -> np.ndarray:
     return np.digitize((scores - scores.min()) / (np.ptp(scores) or 1), _SCORE_CUTS)
 
 
-def _is_named(value: object) -> bool:
-    """Whether its repr says all that it does: a function, or a model in a folder, may change under its name."""
-    return isinstance(value, str) or (isinstance(value, Detector) and not Path(value.model).exists())
-
-
 def histograms(
     hierarchy: Hierarchy, criterion: str | Scorer, compensate_camera: bool, flow: str | FlowFunction
 ) -> np.ndarray:
@@ -87,5 +82,6 @@ def histograms(
         return {"counts": counts}
 
     settings = (criterion, compensate_camera, flow) if criterion == "motion" else (criterion,)
-    memory = hierarchy.memory if _is_named(criterion) and _is_named(flow) else None
-    return cached(memory, lambda: ("slice", video.fingerprint(), superpixels.fingerprint, settings), compute)["counts"]
+    identity = hierarchy.memory and identify(settings)
+    memory = hierarchy.memory if identity else None
+    return cached(memory, lambda: ("slice", video.fingerprint(), superpixels.fingerprint, identity), compute)["counts"]

@@ -1,5 +1,7 @@
 """The exact solver: a mixed-integer linear program with a tight relaxation, on HiGHS."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
@@ -13,18 +15,28 @@ _PROVEN = 1e-7  # the relative gap at which HiGHS stops
 _SCALE = 1e4  # HiGHS's tolerances are absolute, so the objective is brought to about this size
 
 
+def _dearest_fields(problem: Problem) -> np.ndarray:
+    """Return, for each node, the most that its pairs can cost in any slice."""
+    most = np.empty(len(problem.alpha))
+    for node, (start, stop) in enumerate(pairwise(problem.beta.indptr)):
+        row = np.zeros(len(most))
+        row[problem.beta.indices[start:stop]] = problem.beta.data[start:stop]
+        most[node] = row[cheapest_slice(problem.parents, -row)[0]].sum()
+    return most
+
+
 def _prune(problem: Problem) -> tuple[Problem, np.ndarray]:
-    """Drop the nodes below any node that beats them all whatever its neighbours are. Also return those that stay."""
-    kept = np.arange(len(problem.alpha))
+    """Drop nodes that an optimum can do without. Return the smaller problem, and the nodes that stay."""
+    # An only child is the same supervoxel as its parent, at a higher α.
+    stays = (np.bincount(problem.parents + 1)[problem.parents + 1] > 1) | (problem.parents < 0)
+    kept = np.arange(len(stays))
     while True:
-        above = lineage(problem.parents)
-        wins = problem.alpha + problem.beta.sum(axis=1) <= cheapest_slice(problem.parents, problem.alpha)[1]
-        stays = above @ wins.astype(int) == wins
+        problem, kept = problem.subset(stays), kept[stays]
+        # A node that, at its dearest, costs less than the α of any slice below it makes all of those useless.
+        wins = problem.alpha + _dearest_fields(problem) <= cheapest_slice(problem.parents, problem.alpha)[1]
+        stays = lineage(problem.parents) @ wins.astype(int) == wins
         if stays.all():
             return problem, kept
-        parents = np.append(np.cumsum(stays) - 1, -1)[problem.parents[stays]]
-        problem = Problem(parents, problem.rungs[stays], problem.alpha[stays], problem.beta[stays][:, stays])
-        kept = kept[stays]
 
 
 def _linearise(problem: Problem) -> tuple[np.ndarray, LinearConstraint]:

@@ -21,6 +21,7 @@ from skstp.runtime.threads import map_videos, single_threaded_opencv
 
 _LOG_SIGMA_RANGE = -4.0, 8.0
 _BISECTIONS = 12
+_TOLERANCE = 0.1  # of the wanted count
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,21 +46,36 @@ class SliceSolution:
     gap: float
 
 
-def _find_sigma(problem: Problem, wanted: int) -> float:
-    """Bisect for the σ whose slice is nearest to the wanted count, which mostly grows with σ."""
+def _find_sigma(problem: Problem, wanted: int) -> tuple[int, float]:
+    """Bisect for the σ whose slice is nearest to the wanted count, which mostly grows with σ. Return the miss, and σ."""
     low, high = _LOG_SIGMA_RANGE
-    misses = {}
+    trials = []
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        count = solve_on_tree(problem.weighted(10**middle)).sum()
-        misses[10**middle] = abs(count - wanted)
+        count = int(solve_on_tree(problem.weighted(10**middle)).sum())
+        trials.append((abs(count - wanted), 10**middle))
         if count == wanted:
             break
         low, high = (middle, high) if count < wanted else (low, middle)
-    return min(misses, key=misses.__getitem__)
+    return min(trials)
+
+
+def _aim_at(problem: Problem, wanted: int) -> tuple[Problem, float]:
+    """Return the problem and the σ that come nearest to the wanted count.
+
+    Where a coarse slice is uniform already, as in a still video, no σ refines it. Then the coarsest levels are left out.
+    """
+    miss, sigma = _find_sigma(problem, wanted)
+    best = problem
+    while miss > _TOLERANCE * wanted and problem.rungs[-1] > 0 and np.sum(problem.parents < 0) < wanted:
+        problem = problem.subset(problem.parents >= 0)
+        if (trial := _find_sigma(problem, wanted))[0] < miss:
+            best, (miss, sigma) = problem, trial
+    return best, sigma
 
 
 def _as_slice(hierarchy: Hierarchy, ladder: Ladder, chosen: np.ndarray) -> Hierarchy:
+    chosen = np.pad(chosen, (0, len(ladder.rungs) - len(chosen)))  # levels that were left out come last
     node_of_leaf = (ladder.paths * chosen[ladder.paths]).sum(axis=0)
     parents, altitudes = stack_levels([number_from_zero(node_of_leaf)[ladder.leaves]])
     levels = ladder.levels[ladder.rungs[chosen]] if hierarchy.source_levels is None else hierarchy.source_levels
@@ -81,6 +97,7 @@ class UESFlattener(rules.VideoEstimator):
         The weight of uniform entropy against coarseness. Larger values give more supervoxels.
     n_supervoxels : int, optional
         If given, ``sigma`` is ignored, and for each video the one is found whose slice is nearest to this count.
+        If none comes within a tenth of it, the coarsest levels are left out.
     pairs : {"touching", "all"}
         The pairs of supervoxels whose entropies are compared: as in the authors' program, or as in their formula.
     levels : int or tuple of int
@@ -171,7 +188,7 @@ class UESFlattener(rules.VideoEstimator):
     def solve(self, hierarchy: Hierarchy) -> SliceSolution:
         """Return the slice of one hierarchy, with its sigma, its energy and the solver's gap."""
         ladder, problem = self.formulate(hierarchy)
-        sigma = self.sigma if self.n_supervoxels is None else _find_sigma(problem, self.n_supervoxels)
+        problem, sigma = (problem, self.sigma) if self.n_supervoxels is None else _aim_at(problem, self.n_supervoxels)
         problem = problem.weighted(sigma)
         if self.solver == "exact":
             chosen, gap = solve_exactly(problem, self.time_limit)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-import cv2
 import numpy as np
 
+from skstp.pixels.camera import camera_flow, fit_camera
 from skstp.pixels.flow import FlowFunction, estimate_flow
 
 N_SPEEDS, N_DIRECTIONS = 4, 8
@@ -22,24 +22,14 @@ def flows(frames: Iterable[np.ndarray], method: str | FlowFunction) -> Iterator[
     yield np.zeros((*frame.shape[:2], 2), np.float32) if before is None else -estimate_flow(frame, before, method)
 
 
-def without_camera(flow: np.ndarray) -> np.ndarray:
-    """Subtract the affine motion that most of the frame follows."""
-    pixels = np.indices(flow.shape[:2], np.float32)[::-1].transpose(1, 2, 0)
-    step = max(1, min(flow.shape[:2]) // 20)
-    sample = np.s_[step // 2 :: step, step // 2 :: step]
-    points, moves = pixels[sample].reshape(-1, 2), flow[sample].reshape(-1, 2)
-    affine = cv2.estimateAffine2D(points, points + moves, method=cv2.LMEDS)[0] if min(flow.shape[:2]) > 1 else None
-    if affine is None:
-        return flow - np.median(moves, axis=0)
-    return flow - cv2.transform(np.ascontiguousarray(pixels), affine - np.eye(2, 3))
-
-
 def motion_bins(flow: np.ndarray, compensate_camera: bool) -> np.ndarray:
     """Return each pixel's bin: 4 equal ranges of speed up to the frame's greatest, by 8 directions.
 
     With ``compensate_camera`` the flow is relative to the scene, and what hardly moves falls in the bin `STILL`.
     """
-    dx, dy = np.moveaxis(without_camera(flow) if compensate_camera else flow, -1, 0)
+    if compensate_camera:
+        flow = flow - camera_flow(fit_camera(flow), flow.shape[:2])
+    dx, dy = np.moveaxis(flow, -1, 0)
     speed = np.hypot(dx, dy)
     ring = np.minimum(N_SPEEDS * speed / (speed.max() or 1), N_SPEEDS - 1).astype(np.uint8)
     # Sectors are centred on the axes, so that plain sideways motion does not straddle two.

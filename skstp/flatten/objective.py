@@ -32,6 +32,14 @@ class Problem(NamedTuple):
     def weighted(self, sigma: float) -> "Problem":
         return self._replace(beta=self.beta * sigma)
 
+    def subset(self, stays: np.ndarray) -> "Problem":
+        """Return the problem without some nodes, whose children pass to the nearest ancestor that stays."""
+        parents, present = self.parents[stays], np.append(stays, True)
+        while (orphans := ~present[parents]).any():
+            parents[orphans] = self.parents[parents[orphans]]
+        parents = np.append(np.cumsum(stays) - 1, -1)[parents]
+        return Problem(parents, self.rungs[stays], self.alpha[stays], self.beta[stays][:, stays])
+
     def energy(self, chosen: np.ndarray) -> float:
         """Return the objective at a slice, given as a boolean for each node."""
         return float((self.alpha + self.beta @ chosen / 2) @ chosen)

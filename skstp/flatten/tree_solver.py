@@ -49,10 +49,6 @@ class _Slice:
         return float((self.alpha + self.field / 2)[goal].sum())
 
 
-def level_slice(problem: Problem, rung: int) -> np.ndarray:
-    return cheapest_slice(problem.parents, (problem.rungs != rung).astype(np.float64))[0]
-
-
 def solve_on_tree(problem: Problem) -> np.ndarray:
     """Return a slice of low energy, as a boolean for each node. It is never worse than a single level."""
     current = _Slice(problem)
