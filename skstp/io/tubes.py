@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
@@ -65,6 +66,8 @@ def _naming(path: Path, format: str) -> Iterator[None]:
         if path.is_dir() == bool(FORMATS[format].suffix):
             raise ValueError(f"that format is {'a file' if path.is_dir() else 'a folder'}. Check the path and format=.")
         yield
+    except JSONDecodeError as error:
+        raise ValueError(f"Cannot read {path} as {format}: it holds JSON that is not valid ({error}).") from None
     except ValueError as error:
         raise ValueError(f"Cannot read {path} as {format}: {error}") from None
     except _MALFORMED as error:

@@ -205,7 +205,7 @@ def open_video(
 
 
 def _is_single_video(X: Any) -> bool:
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     return (
         isinstance(X, str | os.PathLike | Video) or len(shape) == 3 or (len(shape) == 4 and shape[3] in CHANNEL_COUNTS)
     )

@@ -14,6 +14,9 @@ from skstp.runtime import progress
 class _Feed:
     """A video's shrunk frames, with a view of the next one."""
 
+    upcoming: np.ndarray | None
+    at_boundary: bool  # of a shot, or of the video
+
     def __init__(self, video: Video, resolution: int | None, split_shots: bool) -> None:
         self.length, self.n_taken = video.estimated_length, 0
         frames = (self._shrink(frame, resolution) for frame in video.frames())

@@ -82,7 +82,7 @@ class Linker:
             boxes[tubes, first:stop] = stored[rows, first - window.origin : stop - window.origin]
             totals[tubes] += window.scores[rows] * (stop - first)
             lengths[tubes] += stop - first
-            for tube, row in zip(tubes, rows, strict=True):
+            for tube, row in zip(tubes, rows.tolist(), strict=True):
                 pieces[tube].append(Piece(first, stop, window.origin, ShelvedMask(self._shelf, window.masks_slot, row)))
         masks = [PiecewiseMask(parts, self._frame_shape) for parts in pieces]
         return Tubes(boxes, totals / lengths, masks=masks, frame_shape=self._frame_shape)

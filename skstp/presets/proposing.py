@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -22,7 +22,7 @@ from skstp.runtime.threads import single_threaded_opencv
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
 from skstp.tubes import Tubes
 
-Preset = str | os.PathLike[str] | Pipeline
+Preset: TypeAlias = str | os.PathLike[str] | Pipeline
 WINDOW = 200
 _OVERLAP = 8
 
@@ -90,7 +90,7 @@ def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) ->
 def propose_shots(
     video: Any,
     n_proposals: int = 100,
-    preset: Preset = "default",
+    preset: Preset: TypeAlias = "default",
     random_state: Any = 0,
     n_jobs: int | None = None,
     *,
@@ -138,7 +138,7 @@ def _share_out(shots: list[Tubes], n_proposals: int) -> Tubes:
 def propose(
     video: Any,
     n_proposals: int = 100,
-    preset: Preset = "default",
+    preset: Preset: TypeAlias = "default",
     random_state: Any = 0,
     n_jobs: int | None = None,
     *,

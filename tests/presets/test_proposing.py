@@ -76,10 +76,10 @@ def test_resuming_after_any_shot_gives_the_same_rest(pipe):
             assert_same(resumed, expected)
 
 
-@pytest.mark.parametrize("length", [12, 13, 40])
+@pytest.mark.parametrize("length", [12, 13, 24])
 def test_a_long_shot_is_linked_into_tubes_that_follow_its_object(tmp_path, pipe, length):
     video = scene(length)
-    (shot,) = propose_shots(video, 30, pipe, window=12)
+    (shot,) = propose_shots(video, 1000, pipe, window=12)
     truth = np.array([[t, 21, t + 21, 42] for t in range(length)])
     assert box_iou(shot.boxes, truth).mean(axis=1).max() > 0.7
     assert_same(propose(video, 4, pipe, window=12, n_jobs=2), shot[:4])

@@ -49,7 +49,7 @@ def _runs(segmentation: Any, shape: tuple[int, int] | None) -> np.ndarray:
         return to_runs(np.logical_or.reduce([polygon2mask(shape, outline) for outline in outlines]))
     counts = segmentation["counts"]
     runs = text_to_runs(counts) if isinstance(counts, str) else np.array(counts, np.int64)
-    if tuple(segmentation["size"]) != shape or runs.sum() != shape[0] * shape[1] or runs.min() < 0:
+    if tuple(map(int, segmentation["size"])) != shape or runs.sum() != shape[0] * shape[1] or runs.min() < 0:
         raise ValueError(f"a run-length mask does not cover the frame of {shape[1]}×{shape[0]}. Export the file again.")
     return runs
 
@@ -57,7 +57,10 @@ def _runs(segmentation: Any, shape: tuple[int, int] | None) -> np.ndarray:
 def _row(entry: Json, tube: Any, frame: int, names: Json, shape: tuple[int, int] | None) -> Row:
     place, runs = f"annotation {entry.get('id', tube)}", _runs(entry.get("segmentation"), shape)
     if entry.get("bbox") or shape is None:
-        x, y, width, height = entry["bbox"]
+        try:
+            x, y, width, height = map(float, entry["bbox"])
+        except (TypeError, ValueError):
+            raise ValueError(f"{place}: the bbox must be four numbers; got {entry['bbox']!r}.") from None
         box = (x, y, x + width, y + height)
     else:
         box = tuple(box_of(RunLengthMask([runs], shape)[0]).tolist())
@@ -146,7 +149,7 @@ def _annotations(shot: Shot, categories: dict[str, int]) -> Iterator[Json]:
 def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
     categories: dict[str, int] = {}
     frames: set[int] = set()
-    ids, shape = count(1), video and video.frame_shape
+    ids, shape = count(1), video.frame_shape if video else None
     with path.open("w", encoding="utf-8") as file:
         file.write('{"annotations": [')  # first, so that they stream
         for shot in numbered(shots, first_id=1):

@@ -1,5 +1,6 @@
 """Our own format, which loses nothing: a ZIP archive of JSON and NumPy arrays, with a folder for each shot."""
 
+import io
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -51,8 +52,8 @@ def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
 def _read_arrays(archive: ZipFile, folder: str, names: Iterable[str]) -> Arrays:
     arrays = {}
     for name in names:
-        with archive.open(f"{folder}{name}.npy") as member:
-            arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
+        content = archive.read(f"{folder}{name}.npy")  # whole, so that its checksum is verified before it is believed
+        arrays[name] = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
     return arrays
 
 
@@ -79,7 +80,7 @@ def read_shots(path: Path) -> Iterator[Tubes]:
             arrays = _read_arrays(archive, folder, ["boxes", "scores"])
             if facts["masks"] is not None:
                 facts["masks"] = _read_masks(archive, folder, facts, arrays["boxes"])
-            yield Tubes(**arrays, **facts)
+            yield Tubes(arrays["boxes"], arrays["scores"], **facts)
 
 
 def read(path: Path, hints: Hints) -> Tubes:

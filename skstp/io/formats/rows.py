@@ -1,5 +1,6 @@
 """Tubes as one row for each box, which is how other programs store them."""
 
+import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,6 +81,8 @@ def _check(row: Row) -> None:
     x0, y0, x1, y1 = row.box
     if row.frame < 0:
         raise ValueError(f"{row.place}: the frame lies before the first. Pass first_frame= the first frame's number.")
+    if any(map(math.isnan, row.box)):
+        raise ValueError(f"{row.place}: a number of the box is missing. Fill it in, or remove the box.")
     if not (-1e9 < x0 <= x1 < 1e9 and -1e9 < y0 <= y1 < 1e9):
         raise ValueError(
             f"{row.place}: the box with corners {list(row.box)} is inverted or not finite. "

@@ -129,7 +129,7 @@ def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
     members: dict[str, list[Any]] = defaultdict(list)
     frames: set[int] = set()
     scores: list[float | None] = []
-    shape = video and video.frame_shape
+    shape = video.frame_shape if video else None
     for shot in numbered(shots):
         shape = height, width = required_shape(shot.tubes, shape, "YOLO")
         scores += [score if np.isfinite(score) else None for score in shot.tubes.scores.tolist()]
