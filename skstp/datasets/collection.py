@@ -39,7 +39,7 @@ class Release(NamedTuple):
         """Return the folder that holds one of ``markers``: ``root``, or one that an archive made up to two below."""
         root = Path(root).expanduser().absolute()
         for depth in ("", "*/", "*/*/"):
-            found = {path.parent for marker in markers for path in root.glob(depth + marker)}
+            found = {path.parents[marker.count("/")] for marker in markers for path in root.glob(depth + marker)}
             if len(found) > 1:
                 raise ValueError(
                     f"Several folders look like {self.title}: {sorted(map(str, found))}. Give one of them."

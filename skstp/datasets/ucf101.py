@@ -56,10 +56,10 @@ def load_ucf101_24(root: Root, *, names: Sequence[str] | None = None, missing: M
         three folds that keep recordings whole, and ``splits["standard"]`` is the authors' first split.
     """
     annotations = _read_annotations(UCF101.find(root, "finalAnnots.mat") / "finalAnnots.mat")
-    folder = UCF101.find(root, *sorted({name.split("/")[0] for name in annotations}))
+    folder = UCF101.find(root, *sorted({name.split("/")[0] + "/*.avi" for name in annotations}))
 
     def load(name: str) -> Clip:
-        path, label = (folder / f"{name}.avi"), name.split("/")[0]
+        path, label = folder / f"{name}.avi", name.split("/")[0]
         if not path.is_file():
             raise FileNotFoundError(f"{path} does not exist.")
         boxes = _boxes(annotations[name])

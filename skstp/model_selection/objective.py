@@ -1,6 +1,6 @@
 """An Optuna objective that reports video by video, so that a poor trial can stop early."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.utils import get_tags
 
 from skstp.io.video import check_videos
 from skstp.model_selection.spaces import to_optuna
-from skstp.tubes import Tubes, check_truth
+from skstp.tubes import check_truth
 
 
 def _suggest(trial: optuna.Trial, name: str, distribution: Any) -> Any:
@@ -52,8 +52,10 @@ class VideoObjective:
     ) -> None:
         self.estimator = clone(estimator)
         self.videos = check_videos(X)
-        # The lengths of the videos are checked when they are decoded.
-        lengths = [entry.n_frames if isinstance(entry, Tubes) else Tubes(entry).n_frames for entry in y]
+        # The lengths of the videos are known, and checked, only when they are decoded.
+        lengths = (
+            [np.atleast_2d(getattr(entry, "boxes", entry)).shape[-2] for entry in y] if isinstance(y, Iterable) else []
+        )
         self.truths = check_truth(y, [video.name for video in self.videos], lengths)
         self.space = to_optuna(space)
         if unknown := sorted(self.space.keys() - self.estimator.get_params().keys()):

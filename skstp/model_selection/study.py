@@ -143,8 +143,8 @@ def run_study(
         load_if_exists=True,
     )
     _claim(study, objective)
-    if all(trial.state == TrialState.FAIL for trial in study.get_trials(deepcopy=False)):
-        study.enqueue_trial(_starting_point(objective))
+    if not study.get_trials(deepcopy=False):
+        study.enqueue_trial(_starting_point(objective), {"start": True})
     with TemporaryDirectory(prefix="skstp-") as folder:
         cached = _with_memory(objective, folder)
 
@@ -153,6 +153,10 @@ def run_study(
             study.sampler = optuna.samplers.TPESampler(seed=int(seed))
             return cached(trial)
 
-        while count_finished(study) < n_trials:
+        while (left := n_trials - count_finished(study)) > 0:
+            # A start that was killed looks like one that another worker is running, so it is made up for only last.
+            settled = study.get_trials(deepcopy=False, states=(*FINISHED, TrialState.WAITING))
+            if left == 1 and not any("start" in trial.user_attrs for trial in settled):
+                study.enqueue_trial(_starting_point(objective), {"start": True})
             study.optimize(seeded, n_trials=1, callbacks=callbacks)
     return study

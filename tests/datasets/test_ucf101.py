@@ -17,6 +17,7 @@ def root(tmp_path):
         [(name, 6, tube) for name in NAMES], dtype=[("name", object), ("num_imgs", object), ("tubes", object)]
     )
     savemat(tmp_path / "finalAnnots.mat", {"annot": annotations})
+    (tmp_path / "rgb-images" / NAMES[0]).mkdir(parents=True)  # extracted frames often lie beside the videos
     for name in NAMES:
         write_avi(tmp_path / "UCF-101" / f"{name}.avi", [grey_frame()] * 6)
     return tmp_path

@@ -3,13 +3,17 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from sklearn.model_selection import cross_val_score
 
 from skstp.datasets import load_ucf_sports
-from skstp.datasets.ucf_sports import read_lear_boxes
-from skstp.io import read_video
+from skstp.datasets.ucf_sports import read_lear_boxes, read_native_boxes
+from skstp.io import open_video, read_video
+from skstp.metrics import corloc_scorer
+from skstp.presets.recipes import make_pipeline
 from tests.datasets.trees import grey_frame, write_avi, write_image, write_text
 
 NONE = [np.nan] * 4
+SHRINK = 8
 
 
 @pytest.fixture
@@ -83,16 +87,43 @@ def test_the_real_video(data_dir):
     assert data.tubes[0].boxes[0, 0].tolist() == [330, 66, 525, 373]
 
 
-def test_all_the_real_annotations_with_blank_videos(data_dir, tmp_path):
-    rows = [line.split() for line in (data_dir / "ucf_sports/lear/videos.txt").read_text().splitlines()]
-    for *_, n_frames, _, _, path in rows:
-        name = "/".join(path.split("/")[:2])
-        write_avi(tmp_path / name / "blank.avi", [grey_frame()] * int(n_frames))
-        (tmp_path / name / "gt").symlink_to(data_dir / "ucf_sports/native" / name / "gt")
-    native, lear = (load_ucf_sports(tmp_path, annotations=kind) for kind in ("native", data_dir / "ucf_sports/lear"))
+@pytest.fixture(scope="module")
+def listing(data_dir):
+    """LEAR's list of the videos: id, class, side, length, two flags, and the path."""
+    return [line.split() for line in (data_dir / "ucf_sports/lear/videos.txt").read_text().splitlines()]
 
+
+@pytest.fixture(scope="module")
+def whole_tree(data_dir, listing, tmp_path_factory):
+    """All the real annotations, with small videos of a red box that follows them."""
+    root = tmp_path_factory.mktemp("ucf_sports")
+    for *_, n_frames, _, _, path in listing:
+        name = "/".join(path.split("/")[:2])
+        truth = data_dir / "ucf_sports/native" / name
+        frames = np.full((int(n_frames), 576 // SHRINK, 720 // SHRINK, 3), 90, np.uint8)
+        for frame, box in zip(frames, read_native_boxes(truth)[0], strict=False):
+            x0, y0, x1, y1 = np.rint(np.nan_to_num(box) / SHRINK).astype(int).clip(0)
+            frame[y0:y1, x0:x1] = 220, 30, 30
+        write_avi(root / name / "drawn.avi", frames)
+        (root / name / "gt").symlink_to(truth / "gt")
+    return root
+
+
+def test_all_the_real_annotations(data_dir, listing, whole_tree):
+    native, lear = (load_ucf_sports(whole_tree, annotations=kind) for kind in ("native", data_dir / "ucf_sports/lear"))
+    _, classes, sides, lengths, *_ = zip(*listing, strict=True)
     assert (sum(map(len, native.tubes)), sum(map(len, lear.tubes))) == (150, 154)
-    assert [tubes.n_frames for tubes in native.tubes] == [int(row[3]) for row in rows]
-    assert len(set(zip(native.classes, (row[1] for row in rows), strict=True))) == len(set(native.classes)) == 10
-    assert native.splits["standard"][0][1].tolist() == [index for index, row in enumerate(rows) if row[2] == "test"]
+    assert [tubes.n_frames for tubes in native.tubes] == list(map(int, lengths))
+    assert len(set(zip(native.classes, classes, strict=True))) == len(set(native.classes)) == 10
+    np.testing.assert_array_equal(native.splits["standard"][0][1], np.flatnonzero(np.equal(sides, "test")))
     assert set(Counter(np.take(native.classes, native.splits["paper"][0][0])).values()) == {5}
+
+
+def test_the_papers_protocol_finds_the_drawn_boxes(whole_tree):
+    data = load_ucf_sports(whole_tree)
+    X = [open_video(video, stop=4) for video in data.videos]
+    y = [tubes.boxes[:, :4] / SHRINK for tubes in data.tubes]
+    pipe = make_pipeline("paper").set_params(
+        supervoxels__n_superpixels=60, pairs__n_supervoxels=10, propose__n_proposals=30
+    )
+    assert cross_val_score(pipe, X, y, cv=data.splits["paper"], scoring=corloc_scorer, error_score="raise") > 0.8
