@@ -90,7 +90,7 @@ def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) ->
 def propose_shots(
     video: Any,
     n_proposals: int = 100,
-    preset: Preset: TypeAlias = "default",
+    preset: Preset = "default",
     random_state: Any = 0,
     n_jobs: int | None = None,
     *,
@@ -138,7 +138,7 @@ def _share_out(shots: list[Tubes], n_proposals: int) -> Tubes:
 def propose(
     video: Any,
     n_proposals: int = 100,
-    preset: Preset: TypeAlias = "default",
+    preset: Preset = "default",
     random_state: Any = 0,
     n_jobs: int | None = None,
     *,
