@@ -8,7 +8,7 @@ PYTEST_ARGS ?=
 .PHONY: demo test test-oldest lint docs clean
 
 demo: $(VENV)/installed
-	$(BIN)/skstp demo
+	$(BIN)/skstp demo --overwrite
 
 test: $(VENV)/installed-test
 	$(call run_tests,$(VENV))

@@ -1,7 +1,4 @@
-"""The colours of tubes and of labels, the same in every kind of picture."""
-
-import cv2
-import numpy as np
+"""The colours of tubes, the same in every kind of picture."""
 
 Colour = tuple[int, int, int]
 
@@ -24,11 +21,3 @@ TUBE_COLOURS: tuple[Colour, ...] = (
 
 def tube_colour(rank: int) -> Colour:
     return TUBE_COLOURS[rank % len(TUBE_COLOURS)]
-
-
-def label_colours(labels: np.ndarray) -> np.ndarray:
-    """Return a uint8 RGB colour for each of a list of labels. Close numbers get distant colours."""
-    # Steps of an irrational size never repeat, and fill hue, saturation and value evenly.
-    spread = (labels[None, :, None] * np.array([0.618034, 0.754878, 0.569840])) % 1
-    hsv = spread * [180, 130, 110] + [0, 110, 145]
-    return cv2.cvtColor(hsv.astype(np.uint8), cv2.COLOR_HSV2RGB)[0]

@@ -10,12 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
-from matplotlib.ticker import MaxNLocator
 
 from skstp.hierarchy import Hierarchy
+from skstp.io.libsvx import label_colours
 from skstp.pixels.edges import colour_gradient, motion_boundaries
 from skstp.pixels.flow import FlowFunction, estimate_flow
-from skstp.plot.colours import label_colours
 from skstp.plot.drawing import draw_regions
 from skstp.plot.footage import best, check_record, hierarchy_frames
 from skstp.plot.sheets import regions_sheet, tubes_sheet
@@ -131,11 +130,12 @@ def plot_slice_levels(
     levels = check_record(hierarchy, Hierarchy).source_levels
     if levels is None:
         raise ValueError(f"The hierarchy of {hierarchy.name} is not a slice. Pass it through UESFlattener first.")
-    scale = ScalarMappable(Normalize(levels.min() - 0.5, levels.max() + 0.5), cmap)
-    colours = np.ascontiguousarray(scale.to_rgba(levels, bytes=True)[:, :3])
+    used, ranks = np.unique(levels, return_inverse=True)  # a few of thousands of levels, and unevenly spaced
+    scale = ScalarMappable(Normalize(-0.5, len(used) - 0.5), plt.get_cmap(cmap).resampled(len(used)))
+    colours = np.ascontiguousarray(scale.to_rgba(ranks, bytes=True)[:, :3])
     ax = _show(regions_sheet(hierarchy, hierarchy.cut(), colours, frames, columns, opacity), ax)
-    ticks = MaxNLocator(integer=True, min_n_ticks=1)
-    ax.figure.colorbar(scale, ax=ax, label="level (0 is the finest)", ticks=ticks, shrink=0.8, pad=0.02)
+    bar = ax.figure.colorbar(scale, ax=ax, label="level (0 is the finest)", shrink=0.8, pad=0.02)
+    bar.set_ticks(range(len(used)), labels=used.tolist())
     return ax
 
 

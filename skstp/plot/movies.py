@@ -11,8 +11,8 @@ import numpy as np
 
 from skstp.hierarchy import Hierarchy
 from skstp.io.atomic import atomic_path
+from skstp.io.libsvx import label_colours
 from skstp.io.video import shrink
-from skstp.plot.colours import label_colours
 from skstp.plot.drawing import draw_regions, draw_tubes
 from skstp.plot.footage import best_of_shots, check_record, frame_rate, hierarchy_frames, shot_frames, video_of
 from skstp.runtime.progress import report

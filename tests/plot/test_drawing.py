@@ -3,7 +3,7 @@ import pytest
 
 from skstp import Tubes
 from skstp.plot import draw_tubes
-from skstp.plot.colours import WHITE, label_colours, tube_colour
+from skstp.plot.colours import WHITE, tube_colour
 from skstp.tubes import box_of
 
 BLACK_FRAME = np.zeros((120, 160, 3), np.uint8)
@@ -43,7 +43,3 @@ def test_a_name_in_any_script_is_tagged_within_the_frame():
     images = [draw_tubes(BLACK_FRAME, Tubes([[150, 0, 160, 9]], names=[name]), 0) for name in ("café", "кошка")]
     assert all(image[:12, :150].any() for image in images)
     assert (images[0] != images[1]).any()
-
-
-def test_labels_have_distinct_colours():
-    assert len(np.unique(label_colours(np.arange(1000)), axis=0)) == 1000

@@ -67,8 +67,8 @@ def test_a_supervoxel_keeps_its_colour_through_time(hierarchy, has_video):
 
 def test_a_slice_is_coloured_by_level(hierarchy):
     ax = plot_slice_levels(replace(hierarchy, source_levels=np.array([0, 3, 3, 0])), frames=1, opacity=1, cmap="gray")
-    assert picture(ax)[np.ix_([30, 90], [40, 120])][..., 0].tolist() == [[32, 224], [224, 32]]
-    assert ax.figure.axes[1].get_ylim() == (-0.5, 3.5)
+    assert picture(ax)[np.ix_([30, 90], [40, 120])][..., 0].tolist() == [[0, 255], [255, 0]]
+    assert [label.get_text() for label in ax.figure.axes[1].get_yticklabels()] == ["0", "3"]
     with pytest.raises(ValueError, match="UESFlattener"):
         plot_slice_levels(hierarchy)
 

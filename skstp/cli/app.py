@@ -1,0 +1,61 @@
+"""The list of commands, and how a run starts and ends."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from typing import Annotated
+
+import typer
+
+import skstp
+from skstp.cli import interrupt
+from skstp.cli.console import describe_error, say
+from skstp.cli.demo import demo
+from skstp.cli.evaluate import evaluate
+from skstp.cli.propose import propose
+from skstp.cli.segment import segment
+from skstp.cli.tune import tune
+
+_FAILED, _INTERRUPTED = 1, 130
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+for command in (propose, segment, evaluate, tune, demo):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def overview(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    """Find the objects in a video without knowing their classes.
+
+    \b
+    Examples:
+      skstp demo
+      skstp propose clip.mp4 -o results
+      skstp propose --help
+    """
+    if version or context.invoked_subcommand is None:
+        print(f"skstp {skstp.__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
+    # FFmpeg and OpenCV would print their own lines about a bad file, above ours.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    with interrupt.watch(), warnings.catch_warnings():
+        say_once = cache(say)  # each pass over a damaged video warns anew
+        warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {describe_error(message)}")
+        try:
+            code = typer.main.get_command(app).main(arguments, "skstp", standalone_mode=False) or 0
+        except Exception as error:
+            code = getattr(error, "exit_code", _FAILED)
+            if not interrupt.pressed.is_set():
+                say(f"error: {describe_error(error)}")
+    if interrupt.pressed.is_set():
+        say("interrupted")
+        return _INTERRUPTED
+    return int(code)

@@ -1,0 +1,96 @@
+"""What the commands print. Results go to standard output, and all else to standard error."""
+
+import json
+import os
+import re
+import sys
+import threading
+import traceback
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from skstp.runtime.progress import listen
+
+# The library's messages name its parameters as the remedy.
+_OPTIONS = {
+    "allow_partial=True": "--allow-partial",
+    "missing='skip'": "--skip-missing",
+    "format=": "--label-format ",
+    "choose another storage or study name": "choose another --output",
+}
+_STAGES = {"video": "frames read", "pixels": "frames of the shot", "overlay": "overlay video", "page": "web page"}
+
+
+def _printable(text: str) -> str:
+    """Escape what a terminal would obey or could not encode. A file's name may hold anything."""
+    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(text: str) -> None:
+    print(f"skstp: {_printable(text)}", file=sys.stderr)
+
+
+def describe_error(error: BaseException | str) -> str:
+    """Return an error or a warning as one line, in the terms of the command line."""
+    if isinstance(error, BaseException) and os.environ.get("SKSTP_DEBUG"):
+        traceback.print_exception(error)
+    if hasattr(error, "format_message"):  # a usage error, whose class depends on the version of Typer
+        text = f"{error.format_message().rstrip('.')}. See --help."
+    elif isinstance(error, OSError) and error.filename:
+        text = f"{error.filename2 or error.filename}: {error.strerror}."
+    elif isinstance(error, OSError | ValueError | TypeError | ImportError | Warning | str):
+        text = str(error)
+    else:
+        text = f"{type(error).__name__}: {error} (set SKSTP_DEBUG=1 for the traceback)"
+    for parameter, option in _OPTIONS.items():
+        text = text.replace(parameter, option)
+    return re.sub(r"\s*\n\s*", " ", text).strip()
+
+
+def table(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> list[str]:
+    """Return aligned lines: the first column to the left, and the others to the right."""
+    cells = [header, *([f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
+
+
+def print_result(as_json: bool, result: dict[str, Any], lines: Iterable[str]) -> None:
+    text = json.dumps(result, indent=2, allow_nan=False) if as_json else "\n".join(map(_printable, lines))
+    if text:
+        print(text, flush=True)
+
+
+@contextmanager
+def progress_bars(title: str, **totals: int | None) -> Iterator[None]:
+    """At a terminal, show a bar for each stage that reports. ``totals`` has those that the stages do not know."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TextColumn("{task.fields[count]}"),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    tasks: dict[str, progress.TaskID] = {}
+    lock = threading.Lock()
+
+    def advance(stage: str, done: int, total: int | None) -> None:
+        total = total or totals.get(stage)
+        with lock:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(f"  {_STAGES.get(stage, stage)}", total=total, count="")
+            bars.update(tasks[stage], completed=done, total=total, count=f"{done}/{total or '?'}")
+
+    bars.add_task(_printable(title), total=None, count="")
+    with bars, listen(advance):
+        yield

@@ -1,0 +1,105 @@
+"""The options that several commands share."""
+
+import ast
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import skstp
+
+
+class TubeFormat(StrEnum):
+    SKSTP = "skstp"
+    CSV = "csv"
+    MOT = "mot"
+    COCO = "coco"
+    CVAT = "cvat"
+    YOLO = "yolo"
+
+
+class Overlay(StrEnum):
+    MP4 = "mp4"
+    WEBM = "webm"
+    NONE = "none"
+
+
+def _at_home(path: Path | None) -> Path | None:
+    return path and path.expanduser()  # the shell leaves the ~ of --output=~/results
+
+
+def _not_zero(value: int) -> int:
+    if value == 0:
+        raise typer.BadParameter("give a number of threads, or -1 for all cores")
+    return value
+
+
+Output = Annotated[
+    Path, typer.Option("--output", "-o", metavar="DIR", callback=_at_home, help="The folder to write to.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results in that folder.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", callback=_not_zero, help="Threads; -1 is all cores.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random state.")]
+Preset = Annotated[str, typer.Option(metavar="NAME|FILE", help="default, fast, paper, or a saved pipeline.")]
+Proposals = Annotated[int, typer.Option("--proposals", "-n", min=1, metavar="N", help="The number of tubes of a shot.")]
+OverlayFormat = Annotated[
+    Overlay, typer.Option("--overlay", help="The kind of video. Browsers play webm, which is slow to write.")
+]
+Cache = Annotated[
+    Path | None, typer.Option(metavar="DIR", callback=_at_home, help="Keep the pixel work here, for later runs.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter, as in supervoxels__resolution=240. Repeatable."),
+]
+Start = Annotated[int, typer.Option(min=0, metavar="N", help="The first frame, counted from 0.")]
+Stop = Annotated[int | None, typer.Option(min=1, metavar="N", help="End before this frame.")]
+Stride = Annotated[int, typer.Option(min=1, metavar="N", help="Take every N-th frame.")]
+AllowPartial = Annotated[bool, typer.Option("--allow-partial", help="Use what can be read of a damaged video.")]
+
+
+def _parse_setting(setting: str) -> tuple[str, Any]:
+    name, equals, text = setting.partition("=")
+    if not equals:
+        raise typer.BadParameter(f"{setting!r} is not NAME=VALUE", param_hint="--set")
+    try:
+        return name.strip(), ast.literal_eval(text.strip())
+    except (ValueError, SyntaxError):  # a bare word, as in linkage=balanced
+        return name.strip(), text.strip()
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    return dict(map(_parse_setting, settings or []))
+
+
+def configure(pipe: Any, settings: list[str] | None = None, **shared: Any) -> Any:
+    """Set the parameters ``shared`` in each step that has them, and then those of ``--set``."""
+    known = pipe.get_params()
+    chosen = {f"{step}__{name}": value for step, _ in pipe.steps for name, value in shared.items()}
+    pipe.set_params(**{name: value for name, value in chosen.items() if name in known})
+    for name, value in parse_settings(settings).items():
+        if name not in known or "__" not in name:
+            steps = ", ".join(f"{step}__" for step, _ in pipe.steps)
+            raise typer.BadParameter(f"there is no parameter {name!r}; names start with {steps}", param_hint="--set")
+        pipe.set_params(**{name: value})
+    return pipe
+
+
+def videos_in(source: str) -> list[Path] | None:
+    """Return the videos of a folder of videos, or None if ``source`` is itself one video."""
+    videos, path = skstp.io.list_videos(source), Path(source).expanduser()
+    if not videos:
+        raise ValueError(f"{source} holds neither videos nor frames.")
+    return None if videos[0].samefile(path) else [path / video.name for video in videos]
+
+
+def prepare_output(folder: Path, names: list[str], overwrite: bool) -> None:
+    """Make the folder, and refuse before any work if files would be replaced unasked."""
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f"{folder} is a file. Give a folder as --output.")
+    for path in (folder / name for name in names):
+        if path.exists() and not overwrite:
+            raise FileExistsError(f"{path} exists. Choose another --output, or pass --overwrite.")
+    folder.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,42 @@
+import json
+import shlex
+import shutil
+from typing import NamedTuple
+
+import pytest
+
+from skstp.cli import main
+from tests.labelled_clips import write_labelled_clips
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    write_labelled_clips(folder := tmp_path_factory.mktemp("clips"))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_clips(clips, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(clips, tmp_path, dirs_exist_ok=True))
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run a command line in this process."""
+
+    def run(line):
+        capfd.readouterr()
+        return Outcome(main(shlex.split(line)), *capfd.readouterr())
+
+    return run
