@@ -2,7 +2,7 @@
 
 python benchmarks/long_videos.py cuts
 python benchmarks/long_videos.py linking [--preset NAME] [--window FRAMES]
-python benchmarks/long_videos.py growth [--preset NAME] [--frames 200 2000] [--height 360]
+python benchmarks/long_videos.py growth [--preset NAME] [--frames 100 1000] [--height 360]
 """
 
 import argparse
@@ -87,7 +87,7 @@ if __name__ == "__main__":
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--preset", default="default")
     parser.add_argument("--window", type=int, default=32)
-    parser.add_argument("--frames", type=int, nargs="+", default=[200, 2000])
+    parser.add_argument("--frames", type=int, nargs="+", default=[100, 1000])
     parser.add_argument("--height", type=int, default=360)
     arguments = parser.parse_args()
     measures[arguments.measure](arguments)

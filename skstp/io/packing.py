@@ -31,18 +31,28 @@ def write_arrays(archive: ZipFile, arrays: Arrays, folder: str = "") -> None:
             np.lib.format.write_array(member, array, allow_pickle=False)
 
 
+def _pack_superpixels(superpixels: Superpixels) -> Arrays:
+    """Store the maps as runs along their rows, which are much quicker to compress than the pixels."""
+    maps = superpixels.maps
+    is_first = np.ones(maps.shape, bool)
+    np.not_equal(maps[..., 1:], maps[..., :-1], out=is_first[..., 1:])
+    firsts = np.flatnonzero(is_first)
+    return {
+        "labels": maps.ravel()[firsts],
+        "lengths": np.diff(firsts, append=maps.size).astype(np.min_scalar_type(maps.shape[2])),
+        "maps_shape": np.array(maps.shape),
+        "offsets": superpixels.offsets,
+        "shape": np.array(superpixels.frame_shape),
+    }
+
+
 def pack_masks(masks: Sequence[TubeMask], frames: range) -> Arrays:
     """Return arrays that hold these frames of the masks: as shared superpixels if they are such, or else as runs."""
     masks = [mask.fetch() if isinstance(mask, ShelvedMask) else mask for mask in masks]
     unions = [mask for mask in masks if isinstance(mask, SuperpixelMask)]
     if len(unions) == len(masks) and len({id(mask.superpixels) for mask in unions}) == 1:
-        shared, members = unions[0].superpixels, np.stack([mask.members for mask in unions])
-        return {
-            "maps": shared.maps,
-            "offsets": shared.offsets,
-            "members": members,
-            "shape": np.array(shared.frame_shape),
-        }
+        members = np.stack([mask.members for mask in unions])
+        return _pack_superpixels(unions[0].superpixels) | {"members": members}
     runs = [
         to_runs(np.asarray(mask[t], bool)) if t in frames else NO_RUNS for mask in masks for t in range(frames.stop)
     ]
@@ -53,8 +63,9 @@ def pack_masks(masks: Sequence[TubeMask], frames: range) -> Arrays:
 def unpack_masks(arrays: Arrays) -> list[TubeMask]:
     """Invert `pack_masks`."""
     height, width = arrays["shape"].tolist()
-    if "maps" in arrays:
-        shared = Superpixels(arrays["maps"], arrays["offsets"], (height, width))
+    if "members" in arrays:
+        maps = arrays["labels"].repeat(arrays["lengths"]).reshape(arrays["maps_shape"])
+        shared = Superpixels(maps, arrays["offsets"], (height, width))
         return [SuperpixelMask(shared, members) for members in arrays["members"]]
     counts = arrays["counts"]
     tubes = np.split(arrays["runs"], counts.sum(axis=1).cumsum()[:-1])

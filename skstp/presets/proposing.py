@@ -23,8 +23,8 @@ from skstp.supervoxels.segmenter import SupervoxelSegmenter
 from skstp.tubes import Tubes
 
 Preset: TypeAlias = str | os.PathLike[str] | Pipeline
-WINDOW = 200
-_OVERLAP = 8
+WINDOW = 96
+_OVERLAP = 4
 
 
 def _configure(preset: Preset, n_proposals: int, random_state: Any, n_jobs: int | None) -> Pipeline:
@@ -109,7 +109,7 @@ def propose_shots(
         As in `propose`.
     n_proposals : int, default 100
         The most tubes for each shot.
-    window : int, default 200
+    window : int, default 96
         The most frames held at once, which sets the peak memory. A longer shot is done in overlapping windows,
         whose tubes are linked.
 
