@@ -4,7 +4,7 @@ import skstp
 
 project = "skstp"
 release = skstp.__version__
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_gallery.gen_gallery"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc", "sphinx_gallery.gen_gallery"]
 
 default_role = "py:obj"
 myst_enable_extensions = ["deflist"]
@@ -12,9 +12,7 @@ myst_heading_anchors = 3
 
 autodoc_default_options = {"members": True}
 autodoc_typehints = "none"  # the docstrings give the types, with the shapes
-napoleon_google_docstring = False
-napoleon_use_ivar = True
-napoleon_use_rtype = False
+numpydoc_show_class_members = False
 
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
