@@ -58,6 +58,15 @@ def test_a_clip_trimmed_by_an_edit_list_is_what_players_show(tmp_path):
     assert_like(read_video(encode(tmp_path / "a.mp4", CLIP, times=40 * np.arange(-10, 30))), CLIP[10:])
 
 
+def test_a_clip_whose_end_is_trimmed_by_an_edit_list(tmp_path):
+    content = bytearray(encode(path := tmp_path / "a.mp4", CLIP).read_bytes())
+    for box, place in ((b"mvhd", 20), (b"tkhd", 24), (b"elst", 12)):
+        (duration,) = struct.unpack_from(">I", content, content.rfind(box) + place)
+        struct.pack_into(">I", content, content.rfind(box) + place, duration // 2)
+    path.write_bytes(content)
+    assert_like(read_video(path), CLIP[:20])
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 @pytest.mark.parametrize("trailer", [bytes(100), b"TAG a title that some program appended"])
 def test_bytes_after_the_end_are_not_damage(tmp_path, name, trailer):

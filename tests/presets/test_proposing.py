@@ -1,3 +1,4 @@
+import multiprocessing
 import pickle
 import tracemalloc
 from copy import deepcopy
@@ -137,6 +138,16 @@ def test_odd_clips(video, preset):
     tubes = propose(video, 3, preset)
     assert 1 <= len(tubes) <= 3
     assert tubes.mask(0).shape == video.shape[:3]
+
+
+@pytest.mark.parametrize("method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()}))
+def test_a_phone_video_in_another_process(tmp_path, pipe, method):
+    times = np.cumsum([0] + [20, 90, 33] * 3)
+    path = encode(tmp_path / "été 動画.mov", CLIP, "libx265", pixels="yuv420p10le", times=times, rotation=90, sound=1)
+    expected = propose(path, 3, pipe, n_jobs=2)
+    assert expected.mask(0).shape == (10, 96, 64)
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        assert_same(pool.apply_async(propose, (path, 3, pipe, 0, 2)).get(300), expected)
 
 
 def test_a_film_cut_short_gives_its_sound_shots_and_then_an_error(tmp_path, pipe):
