@@ -16,7 +16,9 @@ from skstp.runtime.progress import listen
 _OPTIONS = {
     "allow_partial=True": "--allow-partial",
     "missing='skip'": "--skip-missing",
-    "format=": "--label-format ",
+    "format=": "--label-format=",
+    "first_frame=": "--first-frame=",
+    "video_id=": "--video-id=",
     "choose another storage or study name": "choose another --output",
 }
 _STAGES = {"video": "frames read", "pixels": "frames of the shot", "overlay": "overlay video", "page": "web page"}
@@ -46,7 +48,7 @@ def describe_error(error: BaseException | str) -> str:
     else:
         text = f"{type(error).__name__}: {error} (set SKSTP_DEBUG=1 for the traceback)"
     for parameter, option in _OPTIONS.items():
-        text = text.replace(parameter, option)
+        text = text.replace(f" {parameter}", f" {option}")
     return re.sub(r"\s*\n\s*", " ", text).strip()
 
 

@@ -44,6 +44,8 @@ def evaluate(
     source: labelled.Data,
     labels: labelled.Labels = None,
     label_format: labelled.LabelFormat = None,
+    first_frame: labelled.FirstFrame = None,
+    video_id: labelled.VideoId = None,
     dataset: labelled.DatasetName = None,
     skip_missing: labelled.SkipMissing = False,
     output: options.Output = Path("skstp-evaluate"),
@@ -78,7 +80,9 @@ def evaluate(
 
     from skstp.plot.report import round_counts
 
-    data = labelled.load(source, dataset, labels, label_format, skip_missing)
+    data = labelled.load(
+        source, dataset, labels, skip_missing, format=label_format, first_frame=first_frame, video_id=video_id
+    )
     folds = [([], range(len(data.videos)))] if cv is None else labelled.splits(data, cv, seed)
     with ExitStack() as stack:
         memory = cache or (stack.enter_context(TemporaryDirectory(prefix="skstp-")) if len(folds) > 1 else None)
@@ -100,7 +104,8 @@ def evaluate(
         names=names,
         classes=None if classes == names else classes,
         threshold=threshold,
-        title=f"{Path(source).absolute().name}, by {Path(preset).name}" + (f", fitted anew (--cv {cv})" if cv else ""),
+        title=f"{Path(source).absolute().name}, preset {Path(preset).name}"
+        + (f", fitted anew (--cv {cv})" if cv else ""),
         overwrite=overwrite,
     )
     by_video = skstp.metrics.bao_by_video(y_true, y_pred)

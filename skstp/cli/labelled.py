@@ -30,6 +30,10 @@ Labels = Annotated[
 LabelFormat = Annotated[
     TubeFormat | None, typer.Option(case_sensitive=False, help="The format of the labels, if their names do not tell.")
 ]
+FirstFrame = Annotated[
+    int | None, typer.Option(metavar="N", help="The labels' number for the first frame, if not the format's usual one.")
+]
+VideoId = Annotated[str | None, typer.Option(metavar="ID", help="The video to take from a COCO file with several.")]
 DatasetName = Annotated[Dataset | None, typer.Option(case_sensitive=False, help="The benchmark that DATA holds.")]
 SkipMissing = Annotated[
     bool, typer.Option("--skip-missing", help="Leave out videos whose files or labels are missing.")
@@ -63,9 +67,11 @@ def _key(path: Path) -> str:
     return (path.name if path.is_dir() else path.stem).casefold()
 
 
-def _load_own(source: str, labels: Path, format: TubeFormat | None, skip_missing: bool) -> Any:
+def _load_own(source: str, labels: Path, skip_missing: bool, reading: dict[str, Any]) -> Any:
     from skstp.datasets.collection import Clip, make_bunch
 
+    if (reading["video_id"] or "").isdecimal():
+        reading = reading | {"video_id": int(reading["video_id"])}
     videos = videos_in(source) or []
     files = _label_files(videos, labels) if videos else {Path(source): labels}
     missing = [video for video in videos if video not in files]
@@ -76,16 +82,15 @@ def _load_own(source: str, labels: Path, format: TubeFormat | None, skip_missing
             f"Name them after the video, as in {missing[0].stem}.csv{remedy}."
         )
     clips = {
-        video.name: Clip(video, skstp.io.read_tubes(path, format and format.value, video=video))
-        for video, path in files.items()
+        video.name: Clip(video, skstp.io.read_tubes(path, video=video, **reading)) for video, path in files.items()
     }
     return make_bunch(clips, [video.name for video in missing])
 
 
-def load(source: str, dataset: Dataset | None, labels: Path | None, format: TubeFormat | None, skip: bool) -> Any:
-    """Return the Bunch that the options describe."""
+def load(source: str, dataset: Dataset | None, labels: Path | None, skip: bool, **reading: Any) -> Any:
+    """Return the Bunch that the options describe. ``reading`` goes to `~skstp.io.read_tubes`."""
     if labels is not None and dataset is None:
-        data = _load_own(source, labels.expanduser(), format, skip)
+        data = _load_own(source, labels.expanduser(), skip, reading)
     elif dataset is not None and labels is None:
         data = getattr(skstp.datasets, f"load_{dataset.name.lower()}")(source, missing="skip" if skip else "raise")
     else:

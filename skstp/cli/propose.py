@@ -62,7 +62,7 @@ class Job:
                 elif name == PAGE:
                     skstp.plot.write_tubes_page(results.shots(), path, whole, overwrite=True)
                 else:
-                    skstp.io.write_tubes(results.shots(), path, exports[name].value, overwrite=True)
+                    skstp.io.write_tubes(results.shots(), path, exports[name].value, overwrite=True, video=whole)
             shots = [{"start": shot.start, "frames": shot.n_frames, "tubes": len(shot)} for shot in results.shots()]
             results.publish()
         return {"video": video.name, "shots": shots, "files": [str(folder / name) for name in wanted]}

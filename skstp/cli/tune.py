@@ -47,6 +47,8 @@ def tune(
     source: labelled.Data,
     labels: labelled.Labels = None,
     label_format: labelled.LabelFormat = None,
+    first_frame: labelled.FirstFrame = None,
+    video_id: labelled.VideoId = None,
     dataset: labelled.DatasetName = None,
     skip_missing: labelled.SkipMissing = False,
     output: options.Output = Path("skstp-tune"),
@@ -77,7 +79,9 @@ def tune(
 
     from sklearn.base import clone
 
-    data = labelled.load(source, dataset, labels, label_format, skip_missing)
+    data = labelled.load(
+        source, dataset, labels, skip_missing, format=label_format, first_frame=first_frame, video_id=video_id
+    )
     result: dict[str, Any] = {"trials": [], "best": None}
     with TemporaryDirectory(prefix="skstp-") as scratch, progress_bars(source):
         shared = {"memory": cache or scratch, "n_jobs": jobs, "n_proposals": n_proposals, "random_state": seed}

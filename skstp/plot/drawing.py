@@ -34,12 +34,13 @@ def _draw_box(image: np.ndarray, box: np.ndarray, colour: Colour, text: str = ""
         draw_tag(image, text, (x0, y0), colour)
 
 
-def _tint(image: np.ndarray, mask: np.ndarray, colour: Colour) -> None:
+def _tint(image: np.ndarray, plain: np.ndarray, mask: np.ndarray, colour: Colour) -> None:
+    """Tint from the ``plain`` frame, so that it still shows through where many masks overlap."""
     x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8))
     if width:
-        patch, inside = image[y : y + height, x : x + width], mask[y : y + height, x : x + width]
-        tinted = cv2.transform(patch, np.c_[(1 - _MASK_OPACITY) * np.eye(3), _MASK_OPACITY * np.array(colour)])
-        patch[:] = cv2.copyTo(tinted, inside.astype(np.uint8), patch.copy())
+        patch = np.s_[y : y + height, x : x + width]
+        tinted = cv2.transform(plain[patch], np.c_[(1 - _MASK_OPACITY) * np.eye(3), _MASK_OPACITY * np.array(colour)])
+        image[patch] = cv2.copyTo(tinted, mask[patch].astype(np.uint8), image[patch].copy())
 
 
 def draw_tubes(
@@ -73,13 +74,14 @@ def draw_tubes(
     >>> draw_tubes(frame, Tubes([[40, 30, 100, 90]]), 0, max_side=80).shape
     (60, 80, 3)
     """
-    image = shrink(frame, max_side).copy()
+    plain = shrink(frame, max_side)
+    image = plain.copy()
     shape = image.shape[0], image.shape[1]
     scale = np.tile(np.divide(shape, frame.shape[:2])[::-1], 2)
     ranks = np.flatnonzero(~np.isnan(tubes.boxes[:, index, 0]))[::-1].tolist()
     if masks and tubes.masks is not None:
         for rank in ranks:
-            _tint(image, resize_labels(tubes.frame_mask(rank, index), shape), tube_colour(rank))
+            _tint(image, plain, resize_labels(tubes.frame_mask(rank, index), shape), tube_colour(rank))
     if truth is not None:
         for box in truth.boxes[~np.isnan(truth.boxes[:, index, 0]), index]:
             _draw_box(image, box * scale, WHITE)

@@ -40,10 +40,11 @@ def _write(frames: Iterator[np.ndarray], path: str | os.PathLike[str], fps: floa
         partial.touch()  # says why a folder cannot be written to, which OpenCV does not
         images = map(_encodable, frames)
         first = next(images)
-        # MPEG-4 has a 16-bit time base, which more decimals would overflow. An absolute path is never taken for a URL.
+        # MPEG-4 has a 16-bit time base, which more decimals would overflow.
         rate = round(fps, 2) if fps < 600 else round(fps)
         tag = cv2.VideoWriter.fourcc(*codec)
-        writer = cv2.VideoWriter(str(partial.absolute()), cv2.CAP_FFMPEG, tag, max(rate, 0.01), first.shape[1::-1])
+        name: Any = os.fsencode(partial.absolute())  # OpenCV crashes on a str that is not valid Unicode
+        writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, tag, max(rate, 0.01), first.shape[1::-1])
         try:
             for count, image in enumerate(chain([first], images)):
                 if not writer.write(image):

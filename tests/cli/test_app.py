@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from skstp.io.tubes import FORMATS
 
 import skstp
 from skstp.cli.options import TubeFormat
 from skstp.cli.segment import Criterion
 from skstp.flatten.criteria import SCORERS
+from skstp.io.tubes import FORMATS
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and pseudo-terminals")
 

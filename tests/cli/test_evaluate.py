@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -61,3 +62,20 @@ def test_a_dataset_is_read_by_its_loader(cli, pipe):
     data = skstp.datasets.save_davis(skstp.datasets.make_moving_objects(2, n_frames=4, random_state=0), "davis")
     result = cli(f"evaluate davis --dataset davis {QUICK} --json").json
     assert result["scores"][-1]["mbao"] == pytest.approx(bao_scorer(pipe, data.videos, data.tubes))
+
+
+def test_labels_that_count_from_one_need_the_option(cli, truth):
+    expected = cli(f"evaluate clip.mp4 --labels labels/a.csv {QUICK} -o first --json").json["bao"]
+    write_tubes(skstp.Tubes(truth[0].boxes, start=1), "mine.dat", "csv")
+    command = f"evaluate clip.mp4 --labels mine.dat {QUICK}"
+    assert "--label-format" in cli(command).err
+    assert "--first-frame=1" in cli(f"{command} --label-format csv").err
+    assert cli(f"{command} --label-format csv --first-frame 1 --json").json["bao"] == expected
+
+
+def test_one_video_of_a_coco_file_is_chosen_by_its_id(cli, truth):
+    write_tubes(truth[0], path := Path("all.json"))
+    document = json.loads(path.read_text())
+    path.write_text(json.dumps(document | {"videos": [*document["videos"], {"id": 7}]}))
+    assert "--video-id" in cli("evaluate clip.mp4 --labels all.json").err
+    assert list(cli(f"evaluate clip.mp4 --labels all.json --video-id 1 {QUICK} --json").json["bao"]) == ["clip.mp4"]

@@ -180,3 +180,13 @@ def test_the_demo_finds_its_objects_and_can_run_twice(cli):
 def test_the_demo_does_not_replace_a_clip_of_the_user(cli):
     before = Path("clip.mp4").read_bytes()
     assert (cli("demo -o .").code, Path("clip.mp4").read_bytes()) == (1, before)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_unicode(cli):
+    name = os.fsdecode(b"caf\xe9")
+    Path("old").mkdir()
+    shutil.copy("clip.mp4", f"old/{name}.mp4")
+    code, out, _ = cli(f"propose old -o out {QUICK} -f csv -f cvat -f coco -f yolo")
+    assert (code, r"caf\udce9.mp4: 5 tubes" in out) == (0, True)
+    assert len(read_video(f"out/{name}/overlay.mp4")) == 12

@@ -26,10 +26,10 @@ def test_the_best_tube_is_on_top():
     assert tuple(image[89, 70]) == tube_colour(0)
 
 
-def test_a_mask_tints_only_its_pixels():
+def test_the_best_mask_tints_only_its_pixels():
     mask = np.zeros((1, 120, 160), bool)
     mask[0, 30:90, 40:100] = np.tri(60, dtype=bool)
-    tinted, plain = (draw_tubes(BLACK_FRAME, Tubes.from_masks(mask), 0, masks=masks) for masks in (True, False))
+    tinted, plain = (draw_tubes(BLACK_FRAME, Tubes.from_masks([mask, mask]), 0, masks=masks) for masks in (True, False))
     np.testing.assert_array_equal((tinted != plain).any(axis=2)[31:89, 41:99], mask[0, 31:89, 41:99])
     np.testing.assert_allclose(tinted[80, 50], 0.35 * np.array(tube_colour(0)), atol=1)
 
