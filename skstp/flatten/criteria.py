@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from skstp.flatten.detector import Detector
-from skstp.flatten.motion import STILL, flows, motion_bins
+from skstp.flatten.motion import STILL, motion_bins
 from skstp.flatten.objectness import objectness
 from skstp.hierarchy import Hierarchy
 from skstp.io.cache import Arrays, cached
 from skstp.pixels.flow import FlowFunction
 from skstp.pixels.identity import identify
+from skstp.pixels.stream import onward_flow, with_neighbours
 from skstp.runtime.progress import report
 
 Scorer = Callable[[np.ndarray], np.ndarray]
@@ -69,7 +70,7 @@ def histograms(
 
     def compute() -> Arrays:
         if criterion == "motion":
-            moves = flows((_fit(frame, shape) for frame in frames()), flow)
+            moves = (onward_flow(trio, flow) for trio in with_neighbours(_fit(frame, shape) for frame in frames()))
             n_bins, bins = STILL + 1, (motion_bins(move, compensate_camera) for move in moves)
         else:
             scorer = SCORERS[criterion] if isinstance(criterion, str) else criterion

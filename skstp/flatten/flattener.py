@@ -47,7 +47,7 @@ class SliceSolution:
 
 
 def _find_sigma(problem: Problem, wanted: int) -> tuple[int, float]:
-    """Bisect for the σ whose slice is nearest to the wanted count, which mostly grows with σ. Return the miss, and σ."""
+    """Return the least miss of the wanted count, and its σ, by bisection: the count mostly grows with σ."""
     low, high = _LOG_SIGMA_RANGE
     trials = []
     for _ in range(_BISECTIONS):
@@ -63,7 +63,7 @@ def _find_sigma(problem: Problem, wanted: int) -> tuple[int, float]:
 def _aim_at(problem: Problem, wanted: int) -> tuple[Problem, float]:
     """Return the problem and the σ that come nearest to the wanted count.
 
-    Where a coarse slice is uniform already, as in a still video, no σ refines it. Then the coarsest levels are left out.
+    Where a coarse slice is uniform already, as in a still video, no σ refines it. Then the coarsest levels go.
     """
     miss, sigma = _find_sigma(problem, wanted)
     best = problem

@@ -1,25 +1,12 @@
 """The motion criterion: each pixel's flow, binned by speed and direction."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 
 from skstp.pixels.camera import camera_flow, fit_camera
-from skstp.pixels.flow import FlowFunction, estimate_flow
 
 N_SPEEDS, N_DIRECTIONS = 4, 8
 STILL = N_SPEEDS * N_DIRECTIONS  # the last bin
 _STILL_SPEED = 0.25  # pixels a frame. Below it the direction of the flow is noise, which has the highest entropy
-
-
-def flows(frames: Iterable[np.ndarray], method: str | FlowFunction) -> Iterator[np.ndarray]:
-    """Yield each frame's flow to the next. The last frame is taken to go on as it came."""
-    remaining = iter(frames)
-    before, frame = None, next(remaining)
-    for after in remaining:
-        yield estimate_flow(frame, after, method)
-        before, frame = frame, after
-    yield np.zeros((*frame.shape[:2], 2), np.float32) if before is None else -estimate_flow(frame, before, method)
 
 
 def motion_bins(flow: np.ndarray, compensate_camera: bool) -> np.ndarray:

@@ -1,7 +1,6 @@
 """LIBSVX's format: a numbered folder for each level, in which each frame gives each supervoxel a colour."""
 
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from natsort import natsorted
 from PIL import Image
 
 from skstp.hierarchy import Hierarchy
+from skstp.io.atomic_folder import atomic_folder
 
 _LOSSLESS = (".png", ".ppm", ".pgm", ".bmp", ".tif", ".tiff")
 _N_COLOURS = 2**24
@@ -84,17 +84,12 @@ def _check_replaceable(folder: Path, overwrite: bool) -> None:
 def write_levels(hierarchy: Hierarchy, counts: Sequence[int], folder: Path, suffix: str, overwrite: bool) -> None:
     """Write the levels of at most ``counts`` supervoxels. The folder appears only when it is complete."""
     _check_replaceable(folder, overwrite)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
-        new, old = Path(scratch, "new"), Path(scratch, "old")
+    with atomic_folder(folder, overwrite=overwrite) as new:
         for index, count in enumerate(counts):
             labels = hierarchy.cut(count)
             if labels.max() >= _N_COLOURS:
                 raise ValueError(f"{folder}: a level has more supervoxels than there are colours. Write a coarser one.")
-            (level := new / f"{index:02d}").mkdir(parents=True)
+            (level := new / f"{index:02d}").mkdir()
             for frame in range(hierarchy.n_frames):
                 colours = label_colours(hierarchy.superpixels.paint_frame(labels, frame))
                 Image.fromarray(colours).save(level / f"{frame + 1:05d}{suffix}")
-        if folder.exists():
-            folder.rename(old)
-        new.rename(folder)

@@ -71,7 +71,7 @@ def test_the_cache_serves_only_the_same_work(hierarchy, clip, tmp_path, monkeypa
     )
     red, green = (histograms(hierarchy, lambda frame, c=c: frame[..., c], True, "dis") for c in (0, 1))
     assert not np.array_equal(red, green)
-    monkeypatch.delattr(criteria, "flows")
+    monkeypatch.delattr(criteria, "onward_flow")
     np.testing.assert_array_equal(histograms(hierarchy, "motion", True, "dis"), first)
 
 

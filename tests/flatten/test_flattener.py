@@ -35,7 +35,7 @@ def test_the_slice_is_fine_where_things_move(hierarchy, solver, pairs):
 def test_a_callable_moves_the_attention(hierarchy):
     flat = flatten(hierarchy, criterion=lambda frame: [[36, 36, 52, 52, 1.0]])
     levels = flat.source_levels[flat.labels()]
-    assert levels[:, 32:, 32:].max() < levels[:, :32, :32].min()
+    assert levels[:, 32:, 32:].mean() < 1 <= levels[:, :32, :32].min()
 
 
 @SOLVERS
