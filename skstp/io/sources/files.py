@@ -17,7 +17,7 @@ VIDEO_SUFFIXES = frozenset({
     ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt", ".ts",
     ".vob", ".webm", ".wmv", ".y4m",
 })  # fmt: skip
-_RETRIES = 10_000  # each skips one bad packet, and at the true end of a file costs a microsecond
+_RETRIES = 100, 10_000  # least and most; each skips one bad packet, or at the true end costs a few microseconds
 _EMPTY_PACKET = 16  # bytes; encoders write such packets to repeat a frame
 
 
@@ -100,9 +100,10 @@ class VideoFile:
         if not whole:
             return "the file is cut short or damaged"
         stopped = "decoding stops there, so the file is damaged or cut short"
-        if clock.n_frames == 0 or any(capture.grab() for _ in range(_RETRIES)):
-            return stopped
         count, fps = _header(capture)
+        n_retries = np.clip((count or 0) - clock.n_frames + _RETRIES[0], *_RETRIES)
+        if clock.n_frames == 0 or any(capture.grab() for _ in range(n_retries)):
+            return stopped
         if not count or not fps or clock.n_frames == count:
             return None
         stated = min(count / fps, track_seconds or np.inf)
