@@ -81,7 +81,7 @@ class VideoFile:
     def frames(self, chosen: range) -> Iterator[np.ndarray]:
         # Frames before the first are decoded too: seeking is not exact at a variable rate.
         with self._capture(cv2.CAP_PROP_N_THREADS, 1) as capture:
-            clock = _Clock()
+            clock, bgr = _Clock(), None
             for index in range(chosen[-1] + 1):
                 if not capture.grab():
                     if cause := self._fault(capture, clock):
@@ -89,10 +89,10 @@ class VideoFile:
                     return
                 clock.tick(capture)
                 if index in chosen:
-                    converted, frame = capture.retrieve()
+                    converted, bgr = capture.retrieve(bgr)
                     if not converted:
                         raise UnreadableFrameError(index, "its pixels cannot be converted to RGB")
-                    yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB, dst=frame)
+                    yield cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)  # in place, OpenCV would copy first
 
     def _fault(self, capture: cv2.VideoCapture, clock: _Clock) -> str | None:
         """Say why the decoder gave no further frame, or return None at the true end of a sound file."""
