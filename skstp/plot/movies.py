@@ -12,6 +12,7 @@ import numpy as np
 from skstp.hierarchy import Hierarchy
 from skstp.io.atomic import atomic_path
 from skstp.io.libsvx import label_colours
+from skstp.io.sources.containers import outline
 from skstp.io.video import shrink
 from skstp.plot.drawing import draw_regions, draw_tubes
 from skstp.plot.footage import best_of_shots, check_record, frame_rate, hierarchy_frames, shot_frames, video_of
@@ -52,6 +53,8 @@ def _write(frames: Iterator[np.ndarray], path: str | os.PathLike[str], fps: floa
                 report("overlay", count + 1)
         finally:
             writer.release()
+        if not outline(partial).whole:  # OpenCV keeps quiet if it is the index at the end that fails
+            raise OSError(f"Could not finish {path}. Check that the disk has room.")
 
 
 def write_tubes_video(

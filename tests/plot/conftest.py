@@ -50,7 +50,7 @@ def visit(browser):
 
         def open_page(path):
             page = context.new_page()
-            page.on("pageerror", faults.append)
+            page.on("pageerror", lambda error: faults.append(error.message))
             page.on("console", lambda message: faults.append(message.text))
             page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
             page.goto(path.as_uri())

@@ -74,3 +74,17 @@ def test_supervoxels_keep_their_colours(hierarchy, tmp_path):
     quarters = decode(tmp_path / "out.mp4")[0][:, 30::60, 40::80].reshape(12, 4, 3)
     assert np.abs(quarters - quarters[0]).max() < 8
     assert len(np.unique(quarters[0] // 16, axis=0)) == 4
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".webm", ".avi"])
+def test_a_disk_that_fills_at_the_very_end_is_noticed(tubes, tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    write_tubes_video(tubes, whole := tmp_path / f"whole{suffix}")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (whole.stat().st_size - 10, usual[1]))
+    try:
+        with pytest.raises(OSError, match="disk has room"):
+            write_tubes_video(tubes, tmp_path / f"cut{suffix}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert list(tmp_path.iterdir()) == [whole]
