@@ -47,25 +47,30 @@ def borders(
 
 
 @kernel
-def _group_by_end(pairs: np.ndarray, n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _group_by_end(pairs: np.ndarray, n_nodes: int, first: int, end: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     starts = np.zeros(n_nodes + 2, np.int64)
     for pair in range(len(pairs)):
-        for side in range(2):
+        for side in range(first, end):
             starts[pairs[pair, side] + 2] += 1
     for node in range(n_nodes):
         starts[node + 2] += starts[node + 1]
-    others, indices = np.empty(pairs.size, np.int32), np.empty(pairs.size, np.int32)
+    others, indices = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int32)
     for pair in range(len(pairs)):
-        for side in range(2):
+        for side in range(first, end):
             place = starts[pairs[pair, side] + 1]
             others[place], indices[place] = pairs[pair, 1 - side], pair
             starts[pairs[pair, side] + 1] += 1
     return starts[:-1], others, indices
 
 
-def adjacency(pairs: np.ndarray, n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return ``starts, others, indices``: node n meets ``others[starts[n]:starts[n + 1]]``, in those rows of pairs."""
-    return _group_by_end(np.ascontiguousarray(pairs, np.int32), n_nodes)
+def adjacency(
+    pairs: np.ndarray, n_nodes: int, sides: tuple[int, int] = (0, 2)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return ``starts, others, indices``: node n meets ``others[starts[n]:starts[n + 1]]``, in those rows of pairs.
+
+    A pair is listed under its ends in the columns ``range(*sides)``.
+    """
+    return _group_by_end(np.ascontiguousarray(pairs, np.int32), n_nodes, *sides)
 
 
 @kernel

@@ -9,7 +9,21 @@ from sklearn.preprocessing import StandardScaler
 from skstp.proposals.merge import MergeClassifier
 from skstp.proposals.pairs import PairFeatureExtractor
 from skstp.proposals.proposer import RandomPrimProposer
+from skstp.supervoxels.graph import Weights
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
+
+# The winner of benchmarks/search.py.
+_PAPER_WEIGHTS = Weights(
+    alpha_mu=3.0,
+    alpha_col=3.0,
+    alpha_flow=3.0,
+    alpha_mb=3.0,
+    alpha_edge=0.3,
+    alpha_2hop=3.0,
+    alpha_mu_t=0.3,
+    alpha_col_t=0.3,
+    alpha_flow_t=3.0,
+)
 
 
 def _paper() -> dict[str, Any]:
@@ -20,7 +34,7 @@ def _paper() -> dict[str, Any]:
         "supervoxels__flow": "dis",
         "supervoxels__backward_flow": True,
         "supervoxels__geodesic": True,
-        "supervoxels__alpha_2hop": 1.0,
+        **{f"supervoxels__{name}": value for name, value in _PAPER_WEIGHTS._asdict().items()},
         "supervoxels__alpha_dis": "auto",
         "pairs__n_supervoxels": 1000,
         "pairs__features": "paper",
@@ -28,6 +42,7 @@ def _paper() -> dict[str, Any]:
         "merge__cv": None,
         "propose__n_proposals": 1000,
         "propose__rank": False,
+        "propose__full_duration": True,
     }
 
 

@@ -5,6 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from skstp.hierarchy import Hierarchy
+from skstp.tubes import Tubes
+
 M = TypeVar("M")
 T = TypeVar("T")
 
@@ -23,6 +26,9 @@ def held_out_models(examples: Sequence[T], fit: Callable[[list[T]], M | None], w
     return [models[fold] for fold in folds]
 
 
-def canonical_order(fingerprints: Sequence[str]) -> list[int]:
+def canonical_order(hierarchies: Sequence[Hierarchy], truths: Sequence[Tubes]) -> list[int]:
     """Order videos by their content, so that what is learned does not depend on their place in X."""
-    return sorted(range(len(fingerprints)), key=fingerprints.__getitem__)
+    keys = [
+        (each.superpixels.fingerprint, truth.boxes.tobytes()) for each, truth in zip(hierarchies, truths, strict=True)
+    ]
+    return sorted(range(len(keys)), key=keys.__getitem__)

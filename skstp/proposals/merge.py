@@ -85,8 +85,9 @@ class MergeClassifier(VideoEstimator):
         ]
 
     def _fit(self, graphs: list[PairGraph], y: Any) -> tuple[list[int], list[Examples]]:
-        truths = truth_of([graph.hierarchy for graph in graphs], y)
-        order = canonical_order([graph.hierarchy.superpixels.fingerprint for graph in graphs])
+        hierarchies = [graph.hierarchy for graph in graphs]
+        truths = truth_of(hierarchies, y)
+        order = canonical_order(hierarchies, truths)
         examples = [training_pairs(graphs[index], truths[index]) for index in order]
         model = self._fit_model(examples)
         if model is None:
@@ -105,7 +106,9 @@ class MergeClassifier(VideoEstimator):
         if len(np.unique(labels)) < 2:
             return None
         with single_threaded_libraries():
-            return (BoostedTrees() if self.estimator is None else clone(self.estimator)).fit(features, labels)
+            return (
+                BoostedTrees(n_trees=60, learning_rate=0.2) if self.estimator is None else clone(self.estimator)
+            ).fit(features, labels)
 
     def _apply(self, model: Any, graph: PairGraph) -> MergeGraph:
         if (n_features := graph.levels[0].features.shape[1]) != self.n_pair_features_:

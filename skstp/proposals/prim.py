@@ -8,7 +8,7 @@ from skstp.pixels.neighbours import adjacency
 from skstp.proposals.pairs import Level
 from skstp.proposals.regions import Regions, empty_boxes, grow_box
 from skstp.runtime.jit import kernel, piece
-from skstp.runtime.structures import scramble, sum_tree_refresh, sum_tree_sample, uniform
+from skstp.runtime.structures import scramble, set_bit, sum_tree_refresh, sum_tree_sample, uniform
 
 _LEAST_WEIGHT = 1e-6  # the full-duration rule must be able to cross any edge
 
@@ -27,6 +27,8 @@ class _Graph(NamedTuple):
     others: np.ndarray
     weights: np.ndarray  # of each entry of `others`
     seeds: np.ndarray  # the cumulative probability of starting from each supervoxel
+    part_starts: np.ndarray  # supervoxel r is made of the superpixels `parts[part_starts[r]:part_starts[r + 1]]`
+    parts: np.ndarray
 
 
 class _Frontier(NamedTuple):
@@ -89,15 +91,18 @@ def _grow(
     members: np.ndarray,
     boxes: np.ndarray,
 ) -> None:
-    """Grow a proposal from each random key, into ``members`` (n, n_supervoxels) and ``boxes`` (n, n_frames, 4)."""
+    """Grow a proposal from each random key, into packed bits ``members`` (n, n_bytes) and ``boxes`` (n, n_frames, 4)."""
+    inside = np.empty(len(regions.first), np.bool_)
     state = np.empty(1, np.uint64)
     for proposal in range(len(keys)):
         state[0] = scramble(keys[proposal])
-        inside, tube = members[proposal], boxes[proposal]
+        inside[:], tube = False, boxes[proposal]
         region = _count_below(graph.seeds, uniform(state) * graph.seeds[-1])
         threshold, volume, n_covered, n_slots = uniform(state), 0.0, 0, 0
         while True:
             inside[region] = True
+            for entry in range(graph.part_starts[region], graph.part_starts[region + 1]):
+                set_bit(members[proposal], graph.parts[entry])
             volume += regions.volumes[region]
             n_covered += _add_boxes(tube, regions, region)
             n_slots = _extend_frontier(frontier, n_slots, graph, region, inside)
@@ -115,7 +120,7 @@ def _grow(
 
 
 class PrimSampler:
-    """Draws proposals from one level. Each depends only on its key, so a longer list starts with a shorter one.
+    """Draws proposals from one level.
 
     ``seed_weights`` makes some supervoxels likelier to start from. By default all are equally likely.
     """
@@ -126,16 +131,20 @@ class PrimSampler:
         count = len(level.regions.first)
         starts, others, indices = adjacency(level.pairs, count)
         seeds = np.cumsum(np.ones(count) if seed_weights is None else seed_weights, dtype=float)
-        self._graph = _Graph(starts, others, probabilities.clip(_LEAST_WEIGHT, 1).astype(np.float32)[indices], seeds)
+        weights = probabilities.clip(_LEAST_WEIGHT, 1).astype(np.float32)[indices]
+        labels = level.regions.labels
+        part_starts, parts, _ = adjacency(
+            np.column_stack([labels, np.arange(len(labels), dtype=np.int32)]), count, (0, 1)
+        )
+        self._graph = _Graph(starts, others, weights, seeds, part_starts, parts)
         n_slots = 1 << max(1, len(level.pairs)).bit_length()
         self._frontier = _Frontier(np.zeros(2 * n_slots), np.empty(n_slots, np.int64))
-        self.regions, self._growth = level.regions, growth
+        self._regions, self._growth = level.regions, growth
 
-    def sample(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return, for each uint64 key, a proposal's supervoxels, bool (n, n_supervoxels), and boxes (n, n_frames, 4)."""
-        members, boxes = (
-            np.zeros((len(keys), len(self.regions.first)), bool),
-            empty_boxes(len(keys), self._growth.n_frames),
-        )
-        _grow(self._graph, self.regions, self._growth, self._frontier, keys, members, boxes)
-        return members, boxes
+    def sample(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the superpixels of ``count`` proposals as packed bits, and their boxes (count, n_frames, 4) or NaN."""
+        keys = rng.integers(2**64, size=count, dtype=np.uint64)
+        members = np.zeros((count, (len(self._regions.labels) + 7) // 8), np.uint8)
+        boxes = empty_boxes(count, self._growth.n_frames)
+        _grow(self._graph, self._regions, self._growth, self._frontier, keys, members, boxes)
+        return members, np.where(boxes[..., 2:3] > 0, boxes.astype(np.float32), np.float32(np.nan))

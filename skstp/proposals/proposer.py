@@ -3,14 +3,19 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from skstp.hierarchy import Hierarchy
 from skstp.masks import SuperpixelMask
 from skstp.pixels.overlap import areas_inside
+from skstp.proposals.crossfit import canonical_order
 from skstp.proposals.merge import MergeGraph
 from skstp.proposals.prim import Growth
 from skstp.proposals.sampling import sample_proposals
+from skstp.proposals.search import Effort, Search, ShapeModels
+from skstp.proposals.training import Lesson, fit_search
 from skstp.proposals.truth import truth_of
 from skstp.runtime.estimator import BOOLEAN, N_JOBS, Rule, VideoEstimator, integer, one_of
 from skstp.runtime.threads import map_videos
@@ -18,6 +23,7 @@ from skstp.superpixels import Superpixels
 from skstp.tubes import Tubes
 
 MAX_PROPOSALS = 100_000
+_RANDOM_STATE = Rule(lambda value: isinstance(value, np.random.RandomState), "a RandomState")
 
 
 def _object_sizes(superpixels: Superpixels, truth: Tubes) -> np.ndarray:
@@ -28,7 +34,40 @@ def _object_sizes(superpixels: Superpixels, truth: Tubes) -> np.ndarray:
 
 
 class RandomPrimProposer(VideoEstimator):
-    """Grow tubes."""
+    """Grow tubes from each video's supervoxels, and rank them.
+
+    With ``rank=False`` this is the randomized Prim of Oneata et al., section 4.1. By default those draws are one
+    source of a pool, beside the regions of a learned objectness, regions of keyframes carried through time, and
+    votes among all these. A learned ranker scores the pool, and the order weighs score against novelty.
+
+    Parameters
+    ----------
+    n_proposals : int
+        The most tubes for a video. Asking for fewer gives the head of the longer list.
+    rank : bool
+        False gives the paper's proposals: in the order of sampling, with NaN scores.
+    full_duration : bool
+        Whether every tube has a box in every frame. Prim then grows on until it does, and other tubes keep their last
+        box. Otherwise a tube begins and ends where it finds its object.
+    stop_draw : {"proposal", "step"}
+        Whether the stopping rule draws one threshold for a proposal, as Manen et al. do, or one at every step.
+    n_keyframes, n_seeds : int
+        How many frames regions are carried from, and how many from each. Only with ``rank``.
+    n_draws : int
+        Draws of Prim in the pool. More are made if ``n_proposals`` needs them. Only with ``rank``.
+    n_fused : int
+        How many of the best tubes call a vote. Only with ``rank``.
+    random_state : int, RandomState or None
+    n_jobs : int or None
+        Threads, over videos and keyframes. The result does not depend on it.
+
+    Attributes
+    ----------
+    sizes_ : array of shape (n_objects,)
+        The size prior: the share of its video that each training object fills, sorted.
+    objectness_model_, shape_model_, still_shape_model_, ranker_ : classifier or None
+        The models of the ranked search, or None without ``rank``.
+    """
 
     _learns = True
     _rules: ClassVar[dict[str, Rule]] = {
@@ -36,9 +75,11 @@ class RandomPrimProposer(VideoEstimator):
         "rank": BOOLEAN,
         "full_duration": BOOLEAN,
         "stop_draw": one_of("proposal", "step"),
-        "random_state": integer(0, 2**32 - 1)
-        | one_of(None)
-        | Rule(lambda value: isinstance(value, np.random.RandomState), "a RandomState"),
+        "n_keyframes": integer(1, 200),
+        "n_seeds": integer(0, 1000),
+        "n_draws": integer(0, 20_000),
+        "n_fused": integer(0, 2000),
+        "random_state": integer(0, 2**32 - 1) | one_of(None) | _RANDOM_STATE,
         "n_jobs": N_JOBS,
     }
 
@@ -47,8 +88,12 @@ class RandomPrimProposer(VideoEstimator):
         *,
         n_proposals: int = 100,
         rank: bool = True,
-        full_duration: bool = True,
+        full_duration: bool = False,
         stop_draw: str = "proposal",
+        n_keyframes: int = 8,
+        n_seeds: int = 40,
+        n_draws: int = 900,
+        n_fused: int = 100,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -56,19 +101,37 @@ class RandomPrimProposer(VideoEstimator):
         self.rank = rank
         self.full_duration = full_duration
         self.stop_draw = stop_draw
+        self.n_keyframes = n_keyframes
+        self.n_seeds = n_seeds
+        self.n_draws = n_draws
+        self.n_fused = n_fused
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from each video's `MergeGraph`, and its `Tubes` or boxes (n_objects, n_frames, 4)."""
-        hierarchies = [merges.graph.hierarchy for merges in self._check_records(X, MergeGraph, "MergeClassifier")]
+        records = self._check_records(X, MergeGraph, "MergeClassifier")
+        hierarchies = [merges.graph.hierarchy for merges in records]
         truths = truth_of(hierarchies, y)
-        sizes = np.concatenate(
-            [_object_sizes(each.superpixels, truth) for each, truth in zip(hierarchies, truths, strict=True)]
-        )
-        if not len(sizes):
+        labelled = [index for index in canonical_order(hierarchies, truths) if truths[index].present.any()]
+        if not labelled:
             raise ValueError(f"y has no box for {hierarchies[0].name} or any other video. Annotate at least one frame.")
-        self.sizes_ = np.sort(sizes)
+        sizes = np.sort(
+            np.concatenate([_object_sizes(hierarchies[index].superpixels, truths[index]) for index in labelled])
+        )
+
+        def prepare(index: int, n_jobs: int) -> Lesson:
+            return Lesson(
+                Search(records[index], self._effort(), n_jobs), truths[index], self._growth(sizes, hierarchies[index])
+            )
+
+        objectness, shapes, ranker = None, (None, None), None
+        if self.rank:
+            objectness, shapes, ranker = fit_search(
+                map_videos(prepare, labelled, self.n_jobs), self._seed(), self.n_jobs
+            )
+        self.sizes_, self.objectness_model_, self.ranker_ = sizes, objectness, ranker
+        self.shape_model_, self.still_shape_model_ = shapes
         return self
 
     def predict(self, X: Any) -> list[Tubes]:
@@ -77,7 +140,9 @@ class RandomPrimProposer(VideoEstimator):
             self, msg="%(name)s is not fitted. Call fit with labelled videos, or use skstp.load_pipeline()."
         )
         records = self._check_records(X, MergeGraph, "MergeClassifier")
-        seed = int(check_random_state(self.random_state).randint(2**31))
+        if self.rank and self.ranker_ is None:
+            raise NotFittedError("RandomPrimProposer was fitted with rank=False, and has no ranker. Fit it again.")
+        seed = self._seed()
         return map_videos(lambda merges, n_jobs: self._propose(merges, seed, n_jobs), records, self.n_jobs)
 
     def transform(self, X: Any) -> list[Tubes]:
@@ -90,19 +155,39 @@ class RandomPrimProposer(VideoEstimator):
 
         return mbao(y, self.predict(X))
 
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _effort(self) -> Effort:
+        return Effort(self.n_keyframes, self.n_seeds, self.n_draws, self.n_fused)
+
+    def _growth(self, sizes: np.ndarray, hierarchy: Hierarchy) -> Growth:
+        volumes = sizes * hierarchy.superpixels.maps.size
+        return Growth(volumes, hierarchy.n_frames, bool(self.full_duration), self.stop_draw == "proposal")
+
+    def _search(self, merges: MergeGraph, growth: Growth, seed: int, n_jobs: int) -> list[np.ndarray]:
+        search = Search(merges, self._effort(), n_jobs)
+        search.estimate_objectness(self.objectness_model_)
+        pool = search.gather(ShapeModels(self.shape_model_, self.still_shape_model_), growth, seed)
+        batches = [
+            (batch.members, batch.boxes, scores)
+            for batch, scores in search.ranked(pool, self.ranker_, self.n_proposals)
+        ]
+        return [np.concatenate(column) for column in zip(*batches, strict=True)]
+
     def _propose(self, merges: MergeGraph, seed: int, n_jobs: int) -> Tubes:
         hierarchy = merges.graph.hierarchy
-        superpixels = hierarchy.superpixels
-        growth = Growth(
-            self.sizes_ * superpixels.maps.size,
-            hierarchy.n_frames,
-            bool(self.full_duration),
-            self.stop_draw == "proposal",
-        )
-        members, boxes = sample_proposals(merges, growth, self.n_proposals, seed)
+        superpixels, video, growth = hierarchy.superpixels, hierarchy.video, self._growth(self.sizes_, hierarchy)
+        if self.rank:
+            members, boxes, scores = self._search(merges, growth, seed, n_jobs)
+        else:
+            (members, boxes), scores = sample_proposals(merges, growth, self.n_proposals, seed), None
         return Tubes(
             superpixels.to_input(boxes),
+            scores,
             masks=[SuperpixelMask(superpixels, bits) for bits in members],
             frame_shape=superpixels.frame_shape,
-            video=hierarchy.video,
+            start=video.start if video else 0,
+            stride=video.stride if video else 1,
+            video=video,
         )

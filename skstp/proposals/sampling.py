@@ -17,13 +17,13 @@ def _distinct_draws(samplers: list[PrimSampler], seed: int) -> Iterator[tuple[np
     seen: set[bytes] = set()
     n_repeats = 0
     while True:
-        batches = [sampler.sample(rng.integers(2**64, size=_BATCH, dtype=np.uint64)) for sampler in samplers]
+        batches = [sampler.sample(rng, _BATCH) for sampler in samplers]
         for index in range(_BATCH):
-            for sampler, (members, boxes) in zip(samplers, batches, strict=True):
+            for members, boxes in batches:
                 if (key := boxes[index].tobytes()) not in seen:
                     seen.add(key)
                     n_repeats = 0
-                    yield np.packbits(members[index].take(sampler.regions.labels), bitorder="little"), boxes[index]
+                    yield members[index], boxes[index]
                 elif (n_repeats := n_repeats + 1) == _PATIENCE:
                     return
 
@@ -35,4 +35,4 @@ def sample_proposals(
     levels = zip(merges.graph.levels, merges.probabilities, strict=True)
     samplers = [PrimSampler(level, probabilities, growth) for level, probabilities in levels]
     members, boxes = zip(*islice(_distinct_draws(samplers, seed), n_proposals), strict=True)
-    return list(members), np.where(np.array(boxes)[..., 2:3] > 0, boxes, np.nan)
+    return list(members), np.array(boxes)

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from skstp.hierarchy import Hierarchy
+from skstp.pixels.analysis import Analysis
 from skstp.pixels.overlap import areas_inside
+from skstp.proposals.diffusion import distance_to, spread, spread_by_looks
 from skstp.proposals.pairs import Level, PairGraph
 from skstp.proposals.regions import group_sums
+from skstp.proposals.scene import Scene, colour_contrast, motion_contrast
 from skstp.tubes import Tubes, check_truth
 
 CONTAINED = 0.6
@@ -17,6 +20,28 @@ CONTAINED = 0.6
 def truth_of(hierarchies: Sequence[Hierarchy], y: Any) -> list[Tubes]:
     """Check ``y`` against the videos, and return it as one `Tubes` for each."""
     return check_truth(y, [each.name for each in hierarchies], [each.n_frames for each in hierarchies])
+
+
+def _mask_within_boxes(scene: Scene, analysis: Analysis, shares: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Guess which superpixels are the object in its ``boxes``, given the ``shares`` of them that lie inside."""
+    inside = shares > CONTAINED
+    x0, y0, x1, y1 = boxes[scene.frames].T
+    near = (abs(2 * scene.x - x0 - x1) < 1.8 * (x1 - x0 + 1)) & (abs(2 * scene.y - y0 - y1) < 1.8 * (y1 - y0 + 1))
+    depth = distance_to(~inside, analysis.spatial.pairs, colour_contrast(analysis) * motion_contrast(analysis))
+    usual = np.bincount(scene.frames, depth * inside) / np.bincount(scene.frames, inside).clip(1)
+    enclosed = spread(scene, depth / (depth + usual[scene.frames] + 1e-3), 0.85)
+    looks_inside = spread(scene, spread_by_looks(scene, shares, scene.area * near), 0.85)
+    return inside & (5 * enclosed + 8 * looks_inside > 6.2)  # a logistic fit to true masks
+
+
+def object_shares(graph: PairGraph, scene: Scene, truth: Tubes) -> np.ndarray:
+    """Return how much of each superpixel lies on any object. Half a box is background, so boxes are cut to a mask."""
+    superpixels = graph.hierarchy.superpixels
+    shares = areas_inside(superpixels, truth) / scene.area
+    if truth.masks is None:
+        for row, boxes in zip(shares, superpixels.to_working(truth.boxes), strict=True):
+            row[:] = _mask_within_boxes(scene, graph.analysis, row, boxes)
+    return shares.sum(axis=0).clip(max=1)
 
 
 def label_pairs(level: Level, inside: np.ndarray, annotated: np.ndarray) -> np.ndarray:

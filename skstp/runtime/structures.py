@@ -93,6 +93,29 @@ def pair_table(n_items: int, capacity: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @piece
+def set_bit(bits: np.ndarray, index: int) -> None:
+    """Add to a set that is packed with ``bitorder="little"``."""
+    bits[index >> 3] |= 1 << (index & 7)
+
+
+@piece
+def has_bit(bits: np.ndarray, index: int) -> bool:
+    return (bits[index >> 3] >> (index & 7)) & 1 == 1
+
+
+@piece
+def list_bits(bits: np.ndarray, start: int, stop: int, found: np.ndarray) -> int:
+    """Write the members of a packed set that lie in ``start:stop`` to ``found``, which has one spare place. Count them."""
+    count = 0
+    for byte in range(start >> 3, (stop + 7) >> 3):
+        if bits[byte]:
+            for index in range(max(start, 8 * byte), min(stop, 8 * byte + 8)):
+                found[count] = index
+                count += has_bit(bits, index)
+    return count
+
+
+@piece
 def scramble(value: np.uint64) -> np.uint64:
     """Hash 64 bits, with the finaliser of SplitMix64."""
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -1,0 +1,186 @@
+"""Carry a region of one frame forward and backward through the video, by flow and by its own appearance.
+
+In each frame the superpixels around the expected box are weighed, and those that win become the region. Where none
+wins the object is taken to be hidden: its box coasts, and may pick it up again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skstp.proposals.palette import N_CODES
+from skstp.proposals.regions import NO_BOX, grow_box
+from skstp.proposals.scene import Rows, Scene
+from skstp.runtime.jit import piece, vector_kernel
+from skstp.runtime.structures import set_bit
+
+_GRADES = 8  # objectness is one more kind of appearance, so it counts only for objects that stand out in it
+
+# What each cue adds to a superpixel's odds of belonging, found by following known objects from one true mask.
+_FLOW, _NEIGHBOURS, _LOOKS, _OBJECTNESS = map(np.float32, (4.5, 3.0, 1.4, 1.1))
+_MOTION, _OUTSIDE, _SIZE, _BIAS = map(np.float32, (0.6, 1.3, 1.6, -0.35))
+# How quickly the box, the area and the surround's appearance follow what is seen.
+_BOX_RATE, _AREA_RATE, _SURROUND_RATE = 0.25, 0.08, 0.08
+_HALF, _ONE = np.float32(0.5), np.float32(1)
+
+_TRACK = np.dtype(
+    [
+        ("box", np.float32, 4),
+        ("area", np.float32),
+        ("motion", np.float32, (2, 2)),  # the mean flow of the surround, and of the object
+        ("looks", np.float32, (2, N_CODES + _GRADES)),  # their histograms
+        ("odds", np.float32, N_CODES + _GRADES),  # in -1..1, how much each bin speaks for the object
+    ]
+)
+
+
+class _Work(NamedTuple):
+    grades: np.ndarray  # (n_superpixels,): the bin of each one's objectness
+    belief: np.ndarray  # (n_superpixels,): in 0..1, and 0 outside the windows of the present run
+    odds: np.ndarray  # (n_superpixels,)
+    visited: np.ndarray  # (n_superpixels + 1,): those windows, one after another
+    near: np.ndarray  # flags for one frame
+    counts: np.ndarray  # (2, n_bins): this frame's histograms
+    sums: np.ndarray  # (2, 3): its area and summed flow
+    box: np.ndarray  # (1, 4): its box
+
+
+@piece
+def _squash(odds: np.float32) -> np.float32:
+    return _HALF + _HALF * odds / np.sqrt(_ONE + odds * odds)
+
+
+@piece
+def _pull(rows: Rows, n: int, belief: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for entry in range(rows.starts[n], rows.starts[n + 1]):
+        total += rows.weights[entry] * (belief[rows.others[entry]] - _HALF)
+    return total
+
+
+@piece
+def _open_window(scene: Scene, frame: int, box: np.ndarray, margin: np.float32, work: _Work, start: int) -> int:
+    """Append the superpixels within ``margin`` of a box to ``work.visited[:start]``, and return the new end."""
+    first, end = scene.offsets[frame], scene.offsets[frame + 1]
+    x, y = scene.x[first:end], scene.y[first:end]
+    x0, y0, x1, y1 = box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin
+    low, high = len(x), 0
+    for n in range(len(x)):
+        near = work.near[n] = (x[n] > x0) & (x[n] < x1) & (y[n] > y0) & (y[n] < y1)
+        low, high = min(low, n if near else len(x)), max(high, n + 1 if near else 0)
+    for n in range(low, high):
+        work.visited[start] = first + n
+        start += work.near[n]
+    return start
+
+
+@piece
+def _weigh(
+    scene: Scene, flow_rows: Rows, window: np.ndarray, track: np.ndarray, margin: np.float32, work: _Work
+) -> None:
+    """Set the belief of each superpixel in the window."""
+    box, motion, odds_of = track["box"], track["motion"], track["odds"]
+    dx, dy = motion[1, 0] - motion[0, 0], motion[1, 1] - motion[0, 1]
+    apart = dx * dx + dy * dy + np.float32(2)
+    halfway = (motion[0, 0] + dx * _HALF) * dx + (motion[0, 1] + dy * _HALF) * dy
+    area = np.float32(0)
+    for n in window:
+        outside = max(box[0] - scene.x[n], scene.x[n] - box[2], box[1] - scene.y[n], scene.y[n] - box[3]) / margin
+        along = (scene.flow[n, 0] * dx + scene.flow[n, 1] * dy - halfway) / apart
+        odds = _BIAS + _FLOW * _pull(flow_rows, n, work.belief) - _OUTSIDE * max(outside, np.float32(-0.2))
+        odds += _LOOKS * odds_of[scene.codes[n]] + _OBJECTNESS * odds_of[work.grades[n]]
+        work.odds[n] = odds + _MOTION * min(max(along, -_HALF), _HALF)
+        work.belief[n] = _squash(work.odds[n])
+        area += work.belief[n] * scene.area[n]
+    lack = _SIZE * (track["area"] - area) / (track["area"] + area)
+    for n in window:
+        work.odds[n] += lack + _NEIGHBOURS * _pull(scene.beside, n, work.belief)
+    for n in window:
+        work.belief[n] = _squash(work.odds[n])
+
+
+@piece
+def _collect(scene: Scene, window: np.ndarray, work: _Work, members: np.ndarray) -> None:
+    """Add the winners of a window to ``members``, and measure them and their surround into ``work``."""
+    for side in range(2):
+        work.box[0, side], work.box[0, side + 2] = NO_BOX, 0
+        work.sums[side, 0] = work.sums[side, 1] = work.sums[side, 2] = 0
+        for code in range(work.counts.shape[1]):
+            work.counts[side, code] = 0
+    for n in window:
+        inside, area = np.uint32(work.belief[n] > _HALF), scene.area[n]
+        work.counts[inside, scene.codes[n]] += area
+        work.counts[inside, work.grades[n]] += area
+        work.sums[inside, 0] += area
+        work.sums[inside, 1] += area * scene.flow[n, 0]
+        work.sums[inside, 2] += area * scene.flow[n, 1]
+        if inside:
+            set_bit(members, n)
+            grow_box(work.box, np.uint32(0), scene.boxes, n)
+
+
+@piece
+def _learn(track: np.ndarray, work: _Work, is_seed: bool) -> None:
+    """Update the track from a frame. The object's looks stay those of the seed, so that they cannot drift."""
+    seen, looks, odds = min(work.sums[1, 0] / track["area"], _ONE), track["looks"], track["odds"]
+    for side in range(2):
+        if work.sums[side, 0] > 0:
+            rate = min(4 * seen, 1.0) if side else 1.0
+            for axis in range(2):
+                track["motion"][side, axis] += rate * (
+                    work.sums[side, 1 + axis] / work.sums[side, 0] - track["motion"][side, axis]
+                )
+            rate32, scale = np.float32(1.0 if is_seed else _SURROUND_RATE * (1 - side)), _ONE / work.sums[side, 0]
+            for code in range(len(odds)):
+                looks[side, code] += rate32 * (work.counts[side, code] * scale - looks[side, code])
+    for code in range(len(odds)):
+        odds[code] = (looks[1, code] - looks[0, code]) / (looks[1, code] + looks[0, code] + np.float32(0.001))
+    if seen > 0:
+        track["area"] += _AREA_RATE * (work.sums[1, 0] - track["area"])
+        for side in range(4):
+            track["box"][side] += _BOX_RATE * seen * (work.box[0, side] - track["box"][side])
+
+
+@vector_kernel
+def _run(scene: Scene, seed: np.ndarray, way: int, track: np.ndarray, work: _Work, members: np.ndarray) -> None:
+    """Follow ``seed`` to one end of the video, or until it leaves the frame. ``track`` starts with its box and area."""
+    box, start = track["box"], np.int64(scene.frames[seed[0]])
+    spacing = np.sqrt(scene.width * scene.height / scene.offsets[1])
+    n_visited = np.int64(0)
+    for n in seed:
+        work.belief[n] = 1
+    for frame in range(start, len(scene.offsets) - 1 if way > 0 else -1, way):
+        if box[2] < 0 or box[3] < 0 or box[0] > scene.width or box[1] > scene.height:
+            break
+        margin = np.float32(0.2 * np.sqrt((box[2] - box[0]) * (box[3] - box[1])) + 2 * spacing)
+        first, n_visited = n_visited, _open_window(scene, frame, box, margin, work, n_visited)
+        if frame != start:
+            _weigh(scene, scene.before if way > 0 else scene.after, work.visited[first:n_visited], track, margin, work)
+        _collect(scene, work.visited[first:n_visited], work, members)
+        _learn(track, work, frame == start)
+        for side in range(4):
+            box[side] += way * track["motion"][1, side % 2]
+    for n in work.visited[:n_visited]:
+        work.belief[n] = 0
+
+
+def carry(scene: Scene, objectness: np.ndarray, seeds: list[np.ndarray]) -> np.ndarray:
+    """Return the tube that each seed, the superpixels of a region of one frame, leads to: packed bits (n, n_bytes)."""
+    count = len(scene.area)
+    work = _Work(
+        grades=(N_CODES + np.sqrt(objectness.clip(0, 0.999)) * _GRADES).astype(np.uint32),
+        belief=np.zeros(count, np.float32),
+        odds=np.empty(count, np.float32),
+        visited=np.empty(count + 1, np.uint32),
+        near=np.empty(np.diff(scene.offsets).max(), np.uint8),
+        counts=np.empty((2, N_CODES + _GRADES), np.float32),
+        sums=np.empty((2, 3), np.float32),
+        box=np.empty((1, 4), np.int32),
+    )
+    members = np.zeros((len(seeds), (count + 7) // 8), np.uint8)
+    for seed, bits in zip(seeds, members, strict=True):
+        tracks, boxes = np.zeros(2, _TRACK), scene.boxes[seed]
+        tracks["box"], tracks["area"] = (*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0)), scene.area[seed].sum()
+        for way, track in zip((1, -1), tracks, strict=True):
+            _run(scene, seed, way, track, work, bits)
+    return members

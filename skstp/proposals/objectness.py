@@ -1,0 +1,67 @@
+"""How likely each superpixel is to lie on an object."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from skstp.pixels.analysis import Analysis
+from skstp.proposals.diffusion import distance_to, spread, spread_by_looks, spread_in_space
+from skstp.proposals.scene import Scene, colour_contrast, motion_contrast
+
+
+def _frame_means(scene: Scene, values: np.ndarray) -> np.ndarray:
+    return np.add.reduceat(values * scene.area, scene.offsets[:-1]) / np.float32(scene.width * scene.height)
+
+
+def _relative(scene: Scene, values: np.ndarray, floor: float) -> np.ndarray:
+    """Map non-negative values into 0..1 by what is large in their own frame."""
+    scale = np.sqrt(np.sqrt(_frame_means(scene, np.square(values * values))))[scene.frames] + np.float32(floor)
+    return values / (values + scale)
+
+
+def _offset_from_mass(scene: Scene, mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each superpixel's distance from the centre of ``mass`` in its frame: in spreads, and in frame sizes."""
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return gaussian_filter1d(_frame_means(scene, values * mass) / (_frame_means(scene, mass) + 1e-12), 1.0)
+
+    squares = [np.square(axis - mean(axis)[scene.frames]) for axis in (scene.x, scene.y)]
+    spreads = sum(square / (mean(square) + 25)[scene.frames] for square in squares)
+    return np.sqrt(spreads), np.sqrt((squares[0] + squares[1]) / (scene.width * scene.height))
+
+
+def objectness_cues(scene: Scene, analysis: Analysis) -> dict[str, np.ndarray]:
+    """Return by name what speaks for or against each superpixel being on an object."""
+    statistics, pairs, on_rim = analysis.statistics, analysis.spatial.pairs, scene.rim > 0
+    motion, colour = motion_contrast(analysis), colour_contrast(analysis)
+    across, down = abs(2 * scene.x / scene.width - 1), abs(2 * scene.y / scene.height - 1)
+
+    def enclosure(costs: np.ndarray) -> np.ndarray:
+        """How hard it is to get there from the rim. Powers of the contrasts make weak borders nearly free."""
+        return _relative(scene, distance_to(on_rim, pairs, costs), 0.05)
+
+    cues = {
+        "speed": _relative(scene, np.hypot(*statistics.own_flow.T), 0.1),
+        "change": _relative(scene, statistics.change / (0.1 + statistics.texture), 1.0),
+        "enclosure": enclosure(motion * colour),
+        "texture": statistics.texture,
+    }
+    activity = cues["speed"] * cues["change"] * cues["enclosure"]
+    noisy = cues | {
+        "turmoil": _relative(scene, statistics.turmoil, 0.01),
+        "motion enclosure": enclosure(motion * motion),
+        "colour enclosure": enclosure(colour * colour * colour),
+    }
+    cues |= {f"mean {name}": spread(scene, values, 0.85) for name, values in noisy.items()}
+    cues |= {
+        "off centre": np.hypot(across, down),
+        "near rim": np.maximum(across, down),
+        "recent activity": _relative(scene, spread(scene, activity, 0.6), 1e-3),
+        "lasting activity": _relative(scene, spread(scene, activity, 0.97), 1e-3),
+        "activity of its looks": _relative(scene, spread_by_looks(scene, activity, scene.area), 1e-3),
+        "looks like the rim": spread_in_space(
+            scene, spread_by_looks(scene, np.maximum(across, down) > 0.85, scene.area)
+        ),
+    }
+    hot = np.square(np.square(np.square(cues["recent activity"])))
+    cues["spreads from activity"], cues["distance from activity"] = _offset_from_mass(scene, hot)
+    return cues

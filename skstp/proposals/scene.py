@@ -1,0 +1,103 @@
+"""A video's superpixels, laid out for the kernels that follow objects through them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skstp.pixels.analysis import Analysis
+from skstp.pixels.neighbours import adjacency
+from skstp.pixels.statistics import euclidean
+from skstp.proposals.features import rim_lengths
+from skstp.proposals.palette import appearance_codes
+from skstp.runtime.jit import kernel
+from skstp.superpixels import Superpixels
+
+
+class Rows(NamedTuple):
+    """A sparse matrix: row n has the ``weights[k]`` in the columns ``others[k]``, for k in ``starts[n]:starts[n + 1]``."""
+
+    starts: np.ndarray
+    others: np.ndarray
+    weights: np.ndarray
+
+
+class Scene(NamedTuple):
+    """Arrays have one row per superpixel unless noted."""
+
+    width: int
+    height: int
+    offsets: np.ndarray  # (n_frames + 1,)
+    frames: np.ndarray
+    area: np.ndarray
+    boxes: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+    flow: np.ndarray
+    rim: np.ndarray  # pixels on the rim of the frame
+    codes: np.ndarray  # entries of the palette
+    beside: Rows  # neighbours in the frame, by likeness and length of border; a row sums to less than 1
+    borders: np.ndarray  # for each entry of `beside`: the border's length, and that times each of the two contrasts
+    before: Rows  # where in the last frame its pixels come from, by share of its area
+    after: Rows  # where in the next frame they go
+
+
+@kernel
+def _normalise(starts: np.ndarray, weights: np.ndarray, slack: np.ndarray) -> None:
+    for row in range(len(slack)):
+        total = slack[row]
+        for entry in range(starts[row], starts[row + 1]):
+            total += weights[entry]
+        for entry in range(starts[row], starts[row + 1]):
+            weights[entry] /= total
+
+
+def _rows(starts: np.ndarray, others: np.ndarray, weights: np.ndarray, slack: np.ndarray) -> Rows:
+    """Return the matrix with those entries, each row divided by its sum plus ``slack``."""
+    rows = Rows(starts.astype(np.uint32), others.view(np.uint32), weights)
+    _normalise(rows.starts, rows.weights, slack)
+    return rows
+
+
+def _flow_rows(pairs: np.ndarray, side: int, votes: np.ndarray, area: np.ndarray) -> Rows:
+    starts, others, indices = adjacency(pairs, len(area), (side, side + 1))
+    return _rows(starts, others, votes.take(indices), 0.02 * area)
+
+
+def motion_contrast(analysis: Analysis) -> np.ndarray:
+    """Return the difference in flow across each spatial edge, relative to how much moves there."""
+    flow, pairs = analysis.statistics.own_flow, analysis.spatial.pairs
+    speed = np.hypot(*flow.T)
+    return euclidean(flow, flow, pairs) / (0.3 + 0.25 * (speed[pairs[:, 0]] + speed[pairs[:, 1]]))
+
+
+def colour_contrast(analysis: Analysis) -> np.ndarray:
+    """Return the difference in looks across each spatial edge, in 0..3."""
+    cues = analysis.spatial.values
+    return cues[:, 0] + cues[:, 1] + cues[:, 4].clip(max=1)
+
+
+def describe_scene(superpixels: Superpixels, analysis: Analysis) -> Scene:
+    statistics, links = analysis.statistics, analysis.links
+    length, colour, motion = analysis.spatial.values[:, 5], colour_contrast(analysis), motion_contrast(analysis)
+    starts, others, indices = adjacency(analysis.spatial.pairs, len(superpixels))
+    likeness = length * np.exp(-2 * colour - motion)
+    votes = links.values[:, 1] * np.exp(-euclidean(statistics.colour, statistics.colour, links.pairs) / 15)
+    height, width = superpixels.maps.shape[1:]
+    x, y = np.ascontiguousarray(statistics.centroids.T)
+    return Scene(
+        width=width,
+        height=height,
+        offsets=superpixels.offsets,
+        frames=superpixels.frames,
+        area=statistics.area,
+        boxes=statistics.boxes,
+        x=x,
+        y=y,
+        flow=statistics.flow,
+        rim=rim_lengths(superpixels, statistics.boxes),
+        codes=appearance_codes(statistics).view(np.uint32),
+        beside=_rows(starts, others, likeness.take(indices), 0.1 * np.sqrt(statistics.area)),
+        borders=np.column_stack([length, length * colour, length * motion]).take(indices, axis=0),
+        before=_flow_rows(links.pairs, 1, votes, statistics.area),
+        after=_flow_rows(links.pairs, 0, votes, statistics.area),
+    )

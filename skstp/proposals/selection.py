@@ -1,0 +1,69 @@
+"""Order candidates so that each next one is both good and new."""
+
+import numpy as np
+
+from skstp.runtime.jit import vector_kernel
+
+
+@vector_kernel
+def _mean_overlaps(sides: np.ndarray, chosen: int, overlaps: np.ndarray) -> None:
+    """Write each tube's mean IoU with one, over that one's frames. ``sides`` is (n_frames, 4, n), 0 where absent."""
+    overlaps[:] = 0
+    n_present = 0
+    for frame in range(len(sides)):
+        x0, y0, x1, y1 = sides[frame, 0], sides[frame, 1], sides[frame, 2], sides[frame, 3]
+        left, top, right, bottom = x0[chosen], y0[chosen], x1[chosen], y1[chosen]
+        area, nothing = (right - left) * (bottom - top), np.float32(0)
+        if area > 0:
+            n_present += 1
+            for n in range(len(overlaps)):
+                shared = max(min(x1[n], right) - max(x0[n], left), nothing) * max(
+                    min(y1[n], bottom) - max(y0[n], top), nothing
+                )
+                overlaps[n] += shared / (area + (x1[n] - x0[n]) * (y1[n] - y0[n]) - shared)
+    for n in range(len(overlaps)):
+        overlaps[n] /= np.float32(max(n_present, 1))
+
+
+@vector_kernel
+def _pick(sides: np.ndarray, worth: np.ndarray, count: int) -> np.ndarray:
+    order, overlaps = np.empty(count, np.int64), np.empty(len(worth), np.float32)
+    gains = worth.copy()
+    bits = gains.view(np.int32)  # they order as non-negative floats do, and their maximum vectorises
+    for place in range(count):
+        most, best = np.int32(-1), 0
+        for n in range(len(bits)):
+            most = max(most, bits[n])
+        while bits[best] != most:
+            best += 1
+        order[place] = best
+        _mean_overlaps(sides, best, overlaps)
+        for n in range(len(gains)):
+            gains[n] = min(gains[n], worth[n] * (np.float32(1.001) - overlaps[n]))
+        gains[best] = -1
+    return order
+
+
+@vector_kernel
+def _overlap_rows(sides: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    overlaps = np.empty((len(chosen), sides.shape[2]), np.float32)
+    for row in range(len(chosen)):
+        _mean_overlaps(sides, chosen[row], overlaps[row])
+    return overlaps
+
+
+def _by_side(boxes: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.nan_to_num(boxes).transpose(1, 2, 0), np.float32)
+
+
+def diverse_order(boxes: np.ndarray, scores: np.ndarray, count: int, greed: float = 0.7) -> np.ndarray:
+    """Return the first ``count`` of tubes (n, n_frames, 4).
+
+    Each next one has the highest ``score ** greed`` times the share of it that no earlier one explains.
+    """
+    return _pick(_by_side(boxes), scores.astype(np.float32) ** np.float32(greed), min(count, len(scores)))
+
+
+def mean_overlaps(boxes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Return the mean IoU of all tubes (n, n_frames, 4) with each of the chosen, over its frames: (n_chosen, n)."""
+    return _overlap_rows(_by_side(boxes), chosen)
