@@ -17,8 +17,6 @@ from skstp.cli.propose import propose
 from skstp.cli.segment import segment
 from skstp.cli.tune import tune
 
-_FAILED, _INTERRUPTED = 1, 130
-
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 for command in (propose, segment, evaluate, tune, demo):
     app.command()(command)
@@ -52,10 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         try:
             code = typer.main.get_command(app).main(arguments, "skstp", standalone_mode=False) or 0
         except Exception as error:
-            code = getattr(error, "exit_code", _FAILED)
+            code = getattr(error, "exit_code", 1)
             if not interrupt.pressed.is_set():
                 say(f"error: {describe_error(error)}")
-    if interrupt.pressed.is_set():
-        say("interrupted")
-        return _INTERRUPTED
-    return int(code)
+    return interrupt.EXIT_CODE if interrupt.pressed.is_set() else int(code)

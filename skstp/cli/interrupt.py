@@ -1,5 +1,6 @@
-"""Ctrl-C, which compiled code can swallow or turn into any other error."""
+"""Ctrl-C, which compiled code can delay, swallow, or turn into any other error."""
 
+import os
 import signal
 import sys
 import threading
@@ -7,31 +8,49 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from skstp.cli.console import say
+
+EXIT_CODE = 130
+_GRACE_SECONDS = 2
+
 pressed = threading.Event()
+
+
+def _quit() -> None:
+    if sys.stderr.isatty():
+        print("\x1b[?25h", end="", file=sys.__stderr__, flush=True)  # the progress bars hid the cursor
+    say("interrupted")
+    os._exit(EXIT_CODE)
 
 
 @contextmanager
 def watch() -> Iterator[None]:
-    """Note a Ctrl-C, and repeat it if it is lost, as it is when it lands in a finaliser or in a callback of LLVM."""
+    """Note a Ctrl-C, and end the process if the block does not end soon after it.
+
+    Threads that compile can hold it up for long. Files are written atomically, so nothing is lost by not waiting.
+    """
     pressed.clear()
+    deadline = threading.Timer(_GRACE_SECONDS, _quit)
 
     def interrupt(*_: Any) -> None:
-        pressed.set()
-        raise KeyboardInterrupt
-
-    def on_lost(lost: Any) -> None:
         if not pressed.is_set():
-            usual_hook(lost)
-        elif lost.exc_type is KeyboardInterrupt:
-            repeat = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
-            repeat.daemon = True
-            repeat.start()
+            pressed.set()
+            deadline.start()
+            raise KeyboardInterrupt
 
-    usual_hook, sys.unraisablehook = sys.unraisablehook, on_lost
+    def on_unraisable(error: Any) -> None:
+        if not pressed.is_set():  # a Ctrl-C that lands in a finaliser would print a traceback
+            usual_hook(error)
+
+    usual_hook, sys.unraisablehook = sys.unraisablehook, on_unraisable
     usual_handler = signal.signal(signal.SIGINT, interrupt)
     try:
         yield
     finally:
-        # After one Ctrl-C the process is on its way out, and a second should end it without a traceback.
-        signal.signal(signal.SIGINT, signal.SIG_DFL if pressed.is_set() else usual_handler)
-        sys.unraisablehook = usual_hook
+        deadline.cancel()
+        if pressed.is_set():
+            say("interrupted")
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # on the way out, another one needs no traceback either
+        else:
+            signal.signal(signal.SIGINT, usual_handler)
+            sys.unraisablehook = usual_hook
