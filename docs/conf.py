@@ -1,5 +1,7 @@
 """Sphinx's settings. The build needs no network."""
 
+import re
+
 import skstp
 
 project = "skstp"
@@ -26,3 +28,12 @@ sphinx_gallery_conf = {
 html_theme = "furo"
 html_title = f"skstp {release}"
 html_show_copyright = False
+
+
+def unnumber_references(app, kind, name, member, options, lines):
+    """Sphinx parses a summary line on its own, where a mark such as ``[1]_`` cannot find its reference."""
+    lines[:] = [re.sub(r"^\.\. \[\d+\] | \[\d+\]_", "", line) for line in lines]
+
+
+def setup(app):
+    app.connect("autodoc-process-docstring", unnumber_references, priority=100)  # ahead of numpydoc
