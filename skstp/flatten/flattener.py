@@ -17,7 +17,7 @@ from skstp.hierarchy import Hierarchy, number_from_zero
 from skstp.io.nesting import stack_levels
 from skstp.pixels.flow import FLOWS, FlowFunction
 from skstp.runtime import estimator as rules
-from skstp.runtime.threads import map_videos, single_threaded_opencv
+from skstp.runtime.threads import map_videos, single_threaded
 
 _LOG_SIGMA_RANGE = -4.0, 8.0
 _BISECTIONS = 12
@@ -205,7 +205,7 @@ class UESFlattener(rules.VideoEstimator):
         else:
             levels = choose_levels(counts, self.levels, self.n_supervoxels)
         ladder = make_ladder(hierarchy, levels)
-        with single_threaded_opencv():
+        with single_threaded():
             binned = histograms(hierarchy, self.criterion, self.compensate_camera, self.flow)
         touching = touching_leaves(hierarchy.superpixels, ladder.leaves) if self.pairs == "touching" else None
         return ladder, make_problem(ladder, binned, touching)

@@ -13,6 +13,7 @@ from skstp.io.video import Video, shrink
 from skstp.pixels.frame import Edges, PixelSettings, analyse_frame, link_frames
 from skstp.pixels.identity import identify
 from skstp.pixels.statistics import Statistics
+from skstp.pixels.stream import with_neighbours
 from skstp.runtime import progress
 from skstp.runtime.threads import thread_map
 from skstp.superpixels import Superpixels
@@ -56,14 +57,6 @@ class Analysis:
         return cls(Statistics(*(arrays[name] for name in Statistics._fields)), detours=arrays["detours"], **edges)
 
 
-def _with_neighbours(frames: Iterator[np.ndarray]) -> Iterator[tuple[np.ndarray | None, np.ndarray, np.ndarray | None]]:
-    before = current = None
-    for after in chain(frames, [None]):
-        if current is not None:
-            yield before, current, after
-        before, current = current, after
-
-
 def _measure(
     frames: Iterator[np.ndarray], maps: np.ndarray | None, settings: PixelSettings, n_jobs: int, length: int | None
 ) -> Arrays:
@@ -80,7 +73,7 @@ def _measure(
         parts[f"{name}_values"].append(edges.values)
 
     offsets, n_spatial, n_far, previous = [0], 0, 0, None
-    jobs = zip(_with_neighbours(frames), repeat(None) if maps is None else maps, strict=maps is not None)
+    jobs = zip(with_neighbours(frames), repeat(None) if maps is None else maps, strict=maps is not None)
     for frame in thread_map(lambda job: analyse_frame(*job[0], job[1], settings), jobs, n_jobs):
         parts["maps"].append(frame.labels[None])
         for name, values in frame.statistics._asdict().items():

@@ -71,8 +71,8 @@ def _update(planes: np.ndarray, centres: np.ndarray, labels: np.ndarray, step: i
                 centres[label, channel] = sums[label, channel] / sums[label, 5]
 
 
-def slic(lab: np.ndarray, n_superpixels: int, compactness: float) -> np.ndarray:
-    """Return about ``n_superpixels`` connected superpixels of an 8-bit Lab frame, as uint16 labels from 0."""
+def slic_clusters(lab: np.ndarray, n_superpixels: int, compactness: float) -> tuple[np.ndarray, np.ndarray, int, float]:
+    """Return each pixel's cluster, which may be in pieces; the Lab planes; and the clusters' number and spacing."""
     height, width = lab.shape[:2]
     spacing = max(2.0, np.sqrt(height * width / n_superpixels))
     rows = max(1, round(height / spacing))
@@ -94,4 +94,10 @@ def slic(lab: np.ndarray, n_superpixels: int, compactness: float) -> np.ndarray:
         _assign(planes, centres, labels, weight, step)
         _update(planes, centres.reshape(-1, 5), labels, step)
     _assign(planes, centres, labels, weight, 1)
-    return connect(labels, planes, rows * columns, max(2, int(spacing**2 / 3)))
+    return labels, planes, rows * columns, spacing
+
+
+def slic(lab: np.ndarray, n_superpixels: int, compactness: float) -> np.ndarray:
+    """Return about ``n_superpixels`` connected superpixels of an 8-bit Lab frame, as uint16 labels from 0."""
+    labels, planes, n_clusters, spacing = slic_clusters(lab, n_superpixels, compactness)
+    return connect(labels, planes, n_clusters, max(2, int(spacing**2 / 3)))

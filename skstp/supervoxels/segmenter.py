@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 from skstp.hierarchy import Hierarchy, Tree
 from skstp.io.video import Video, check_videos
 from skstp.pixels.analysis import analyse
+from skstp.pixels.cells import find_cells
 from skstp.pixels.flow import FLOWS, FlowFunction
 from skstp.pixels.frame import FrameFunction, PixelSettings
 from skstp.runtime.estimator import (
@@ -23,8 +24,11 @@ from skstp.runtime.estimator import (
 )
 from skstp.runtime.threads import map_videos, thread_map
 from skstp.supervoxels.balanced import balanced_graph
+from skstp.supervoxels.fragments import cluster_cells
 from skstp.supervoxels.graph import Weights, paper_graph
 from skstp.supervoxels.linkage import cluster
+
+_N_SUPERPIXELS = 700
 
 
 class SupervoxelSegmenter(VideoEstimator):
@@ -39,8 +43,10 @@ class SupervoxelSegmenter(VideoEstimator):
         of similar size, and the better over-segmentation. Of several, all feed proposals and the first the rest.
     resolution : int or None
         Frames are scaled down to at most this many pixels on their longer side. Results come back at the input's size.
-    n_superpixels : int
-        About how many superpixels SLIC finds in a frame.
+    n_superpixels : int or "auto"
+        About how many superpixels SLIC finds in a frame. ``"auto"`` is 700, except for ``linkage="balanced"`` alone.
+        That then takes 6200 tiny cells, which need not be connected, for the best over-segmentation. It compares
+        only their means, so ``compactness``, ``edges``, ``geodesic``, ``backward_flow`` and the alphas play no part.
     compactness : float
         SLIC's trade between colour (low) and regular shapes (high).
     superpixels : "slic" or callable
@@ -86,7 +92,7 @@ class SupervoxelSegmenter(VideoEstimator):
     _rules: ClassVar[dict[str, Rule]] = {
         "linkage": one_or_several(one_of("average", "balanced")),
         "resolution": integer(16) | one_of(None),
-        "n_superpixels": integer(1, 20_000),
+        "n_superpixels": integer(1, 20_000) | one_of("auto"),
         "compactness": number(0.01),
         "superpixels": one_of("slic") | CALLABLE,
         "flow": one_of(*FLOWS) | CALLABLE,
@@ -106,7 +112,7 @@ class SupervoxelSegmenter(VideoEstimator):
         *,
         linkage: str | tuple[str, ...] = ("balanced", "average"),
         resolution: int | None = 360,
-        n_superpixels: int = 700,
+        n_superpixels: int | str = "auto",
         compactness: float = 10.0,
         superpixels: str | FrameFunction = "slic",
         flow: str | FlowFunction = "dis",
@@ -169,9 +175,16 @@ class SupervoxelSegmenter(VideoEstimator):
 
     def _pixel_settings(self) -> PixelSettings:
         shared = {name: getattr(self, name) for name in PixelSettings._fields if name != "second_order"}
+        if self.n_superpixels == "auto":
+            shared["n_superpixels"] = _N_SUPERPIXELS
         return PixelSettings(**shared, second_order=self.alpha_2hop is not None)
 
     def _segment(self, video: Video, n_jobs: int) -> Hierarchy:
+        memory = None if self.memory is None else os.fspath(self.memory)
+        if (as_tuple(self.linkage), self.n_superpixels, self.superpixels) == (("balanced",), "auto", "slic"):
+            superpixels, cells = find_cells(video, self._pixel_settings(), memory, self.max_frames, n_jobs)
+            return Hierarchy(superpixels, *cluster_cells(superpixels, cells), video=video, memory=memory)
+
         superpixels, analysis = analyse(video, self._pixel_settings(), self.memory, self.max_frames, n_jobs)
         alphas = Weights(*(getattr(self, name) for name in Weights._fields))
 
@@ -181,5 +194,4 @@ class SupervoxelSegmenter(VideoEstimator):
             return cluster(paper_graph(analysis, alphas), superpixels.frames, self.alpha_dis)
 
         first, *others = thread_map(link, as_tuple(self.linkage), n_jobs)
-        memory = None if self.memory is None else os.fspath(self.memory)
         return Hierarchy(superpixels, *first, video=video, other_trees=tuple(others), analysis=analysis, memory=memory)

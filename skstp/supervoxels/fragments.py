@@ -1,0 +1,98 @@
+"""The balanced linkage over cells: cheap sweeps merge them into fragments, which the engine then clusters."""
+
+import numpy as np
+from scipy import sparse
+
+from skstp.hierarchy import Tree, number_from_zero
+from skstp.pixels.cells import Cells
+from skstp.runtime.jit import kernel, vector_kernel
+from skstp.runtime.structures import find_root, pair_slot, pair_table
+from skstp.superpixels import Superpixels
+from skstp.supervoxels.graph import Graph
+from skstp.supervoxels.linkage import cluster
+
+_FRAGMENTS_PER_FRAME = 200
+_LEAST_FRAGMENTS = 5000  # so that a short clip still has fine levels
+_FLOOR, _FIRST_THRESHOLD, _GROWTH = 10.0, 80.0, 1.6
+
+# What a unit of each mean is worth: x and y, L, a and b, own flow, the frame, and then the four of texture.
+# Lengths are in pixels of a frame of 240×160. A single cell's texture is noise, so the sweeps go without it.
+_SWEEP_WORTH = np.array([0.6, 0.6, 1, 1.9, 1.9, 4, 4, 0.2], np.float32)
+_LINKAGE_WORTH = np.array([0.37, 0.37, 0.5, 0.9, 0.9, 2, 2, 0.13, 33, 12, 28, 28])
+_REFERENCE_AREA = 240 * 160
+_LEAST_CONTRAST = 0.5  # without it, merges across faint borders would cost next to nothing at any size
+
+
+@vector_kernel
+def _sweep(pairs: np.ndarray, means: np.ndarray, volumes: np.ndarray, owners: np.ndarray, threshold: float) -> int:
+    """Merge each of ``pairs`` (m, 2) whose Ward cost is under the threshold, in the union-find forest ``owners``.
+
+    The ``means`` (n, k) and ``volumes`` (n,) of roots are kept up to date. Pairs that stay apart move to the front,
+    and their number is returned.
+    """
+    n_apart = 0
+    for pair in range(len(pairs)):
+        a, b = find_root(owners, np.int64(pairs[pair, 0])), find_root(owners, np.int64(pairs[pair, 1]))
+        if a == b:
+            continue
+        distance, volume = np.float32(_FLOOR), volumes[a] + volumes[b]
+        for column in range(means.shape[1]):
+            distance += (means[a, column] - means[b, column]) ** 2
+        if distance * volumes[a] * volumes[b] < threshold * volume:
+            a, b = min(a, b), max(a, b)
+            for column in range(means.shape[1]):
+                means[a, column] += (means[b, column] - means[a, column]) * volumes[b] / volume
+            owners[b], volumes[a] = a, volume
+        else:
+            pairs[n_apart, 0], pairs[n_apart, 1] = a, b
+            n_apart += 1
+    return n_apart
+
+
+def merge_fragments(pairs: np.ndarray, means: np.ndarray, volumes: np.ndarray, wanted: int) -> np.ndarray:
+    """Merge nodes along ``pairs`` until at most ``wanted`` fragments are left, and return each node's fragment.
+
+    Sweeps under a rising threshold take the merges in nearly Ward's order, with no queue. That is many times
+    quicker than the engine, and the order of these first, obvious merges matters little.
+    """
+    nodes = np.arange(len(volumes), dtype=np.int32)
+    owners, pairs, means, volumes = nodes.copy(), pairs.copy(), means.copy(), volumes.copy()
+    threshold = _FIRST_THRESHOLD
+    while len(pairs) and np.count_nonzero(owners == nodes) > wanted:
+        pairs = pairs[: _sweep(pairs, means, volumes, owners, threshold)]
+        threshold *= _GROWTH
+    while not np.array_equal(above := owners[owners], owners):
+        owners = above
+    return number_from_zero(owners)
+
+
+@kernel
+def _pool_contacts(cells: Cells, fragments: np.ndarray, heads: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """Fill the pair table with the fragments that touch. Return their summed contact, and contact × contrast."""
+    sums = np.zeros((len(slots), 2), np.float32)
+    for pair in range(len(cells.pairs)):
+        a, b = np.int64(fragments[cells.pairs[pair, 0]]), np.int64(fragments[cells.pairs[pair, 1]])
+        if a != b:
+            slot = pair_slot(heads, slots, min(a, b), max(a, b))
+            sums[slot, 0] += cells.contacts[pair]
+            sums[slot, 1] += cells.contacts[pair] * cells.contrasts[pair]
+    return sums[: heads[-1]]
+
+
+def cluster_cells(superpixels: Superpixels, cells: Cells) -> Tree:
+    """Return a tree whose finest level is the fragments, with a level for every smaller count."""
+    scale = np.float32(np.sqrt(_REFERENCE_AREA / superpixels.maps[0].size))
+    frames = superpixels.frames.astype(np.float32)
+    means = np.column_stack([cells.centroids * scale, cells.colour, cells.own_flow * scale, frames])
+    wanted = max(_LEAST_FRAGMENTS, _FRAGMENTS_PER_FRAME * superpixels.n_frames)
+    fragments = merge_fragments(cells.pairs, means * _SWEEP_WORTH, cells.area, wanted)
+
+    members = sparse.csc_array((cells.area, fragments, np.arange(len(fragments) + 1)))
+    sums = np.hstack([members @ means, members @ cells.texture]) * _LINKAGE_WORTH
+    heads, slots = pair_table(len(sums), len(cells.pairs))
+    contacts, totals = _pool_contacts(cells, fragments, heads, slots).T.copy()
+    weights = _LEAST_CONTRAST + totals / contacts
+    graph = Graph(slots[: len(contacts), :2].copy(), weights, contacts, np.column_stack([members.sum(axis=1), sums]))
+    top = cluster(graph, np.zeros(len(sums), np.int32))
+    parents = np.concatenate([fragments, top.parents]) + len(fragments)
+    return Tree(parents.astype(np.int32), np.concatenate([np.zeros(len(fragments)), top.altitudes]))
