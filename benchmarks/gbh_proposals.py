@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import LeaveOneOut
 from slice import shrunk_hierarchies
 
-from skstp import SupervoxelSegmenter, Tubes
+from skstp import Tubes
 from skstp.metrics import mbao
 from skstp.presets.recipes import make_pipeline
 from skstp.superpixels import resize_labels
@@ -40,7 +40,7 @@ def main():
     methods = {
         "GBH": gbh,
         "average": make_pipeline("paper")["supervoxels"].transform(videos),
-        "balanced": SupervoxelSegmenter(linkage="balanced").transform(videos),
+        "balanced": make_pipeline("paper")["supervoxels"].set_params(linkage="balanced").transform(videos),
     }
     print(f"| supervoxels | at most | {' | '.join(f'mBAO at {budget}' for budget in BUDGETS)} |")
     for name, hierarchies in methods.items():

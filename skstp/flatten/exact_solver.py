@@ -15,14 +15,22 @@ _PROVEN = 1e-7  # the relative gap at which HiGHS stops
 _SCALE = 1e4  # HiGHS's tolerances are absolute, so the objective is brought to about this size
 
 
-def _dearest_fields(problem: Problem) -> np.ndarray:
-    """Return, for each node, the most that its pairs can cost in any slice."""
-    most = np.empty(len(problem.alpha))
+def _extreme_fields(problem: Problem, sign: int) -> np.ndarray:
+    """Return, for each node, the least (``sign`` 1) or the most (-1) that its pairs cost in any slice that holds it."""
+    extremes = np.empty(len(problem.alpha))
     for node, (start, stop) in enumerate(pairwise(problem.beta.indptr)):
-        row = np.zeros(len(most))
+        row = np.zeros(len(extremes))
         row[problem.beta.indices[start:stop]] = problem.beta.data[start:stop]
-        most[node] = row[cheapest_slice(problem.parents, -row)[0]].sum()
-    return most
+        costs = sign * row
+        costs[node] = -2 * row.sum() - 1  # a bargain that no slice can pass up
+        extremes[node] = row[cheapest_slice(problem.parents, costs)[0]].sum()
+    return extremes
+
+
+def _lower_bound(problem: Problem) -> float:
+    """Return the bound of Gilmore and Lawler, in which each node has the neighbours that suit it best."""
+    costs = problem.alpha + _extreme_fields(problem, 1) / 2
+    return float(costs[cheapest_slice(problem.parents, costs)[0]].sum())
 
 
 def _prune(problem: Problem) -> tuple[Problem, np.ndarray]:
@@ -33,7 +41,7 @@ def _prune(problem: Problem) -> tuple[Problem, np.ndarray]:
     while True:
         problem, kept = problem.subset(stays), kept[stays]
         # A node that, at its dearest, costs less than the α of any slice below it makes all of those useless.
-        wins = problem.alpha + _dearest_fields(problem) <= cheapest_slice(problem.parents, problem.alpha)[1]
+        wins = problem.alpha + _extreme_fields(problem, -1) <= cheapest_slice(problem.parents, problem.alpha)[1]
         stays = lineage(problem.parents) @ wins.astype(int) == wins
         if stays.all():
             return problem, kept
@@ -82,9 +90,9 @@ def solve_exactly(problem: Problem, time_limit: float) -> tuple[np.ndarray, floa
         bounds=Bounds(0, 1),
         options={"time_limit": time_limit, "mip_rel_gap": _PROVEN},
     )
-    bound = problem.alpha @ cheapest_slice(problem.parents, problem.alpha)[0]  # the quadratic term is not negative
+    bound = _lower_bound(pruned)  # HiGHS has none to give until it finds a slice
     if result.x is not None:
         found = np.isin(np.arange(len(best)), kept[result.x[: len(kept)] > 0.5])
         best = min(best, found, key=problem.energy)
         bound = max(bound, result.mip_dual_bound * energy / _SCALE)
-    return best, 0.0 if result.success else max(0.0, 1 - bound / problem.energy(best))
+    return best, 0.0 if result.success else max(0.0, float(1 - bound / problem.energy(best)))

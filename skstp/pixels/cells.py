@@ -24,7 +24,7 @@ from skstp.runtime.jit import kernel
 from skstp.runtime.threads import thread_map
 from skstp.superpixels import Superpixels
 
-N_CELLS = 6200  # about 6 pixels each at 240×160
+N_CELLS = 5400  # about 7 pixels each at 240×160
 _LEAST_AREA = 4
 _COMPACTNESS = 1.5
 _LEAST_LINK = 0.15  # of a cell's pixels

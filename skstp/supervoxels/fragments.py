@@ -13,14 +13,14 @@ from skstp.supervoxels.linkage import cluster
 
 _FRAGMENTS_PER_FRAME = 200
 _LEAST_FRAGMENTS = 5000  # so that a short clip still has fine levels
-_FLOOR, _FIRST_THRESHOLD, _GROWTH = 10.0, 80.0, 1.6
+_FLOOR, _FIRST_THRESHOLD, _GROWTH = 10.0, 80.0, 1.9
 
 # What a unit of each mean is worth: x and y, L, a and b, own flow, the frame, and then the four of texture.
 # Lengths are in pixels of a frame of 240×160. A single cell's texture is noise, so the sweeps go without it.
 _SWEEP_WORTH = np.array([0.6, 0.6, 1, 1.9, 1.9, 4, 4, 0.2], np.float32)
-_LINKAGE_WORTH = np.array([0.37, 0.37, 0.5, 0.9, 0.9, 2, 2, 0.13, 33, 12, 28, 28])
+_LINKAGE_WORTH = np.array([0.37, 0.37, 0.53, 1.15, 1.15, 2, 2, 0.13, 33, 12, 28, 28])
 _REFERENCE_AREA = 240 * 160
-_LEAST_CONTRAST = 0.5  # without it, merges across faint borders would cost next to nothing at any size
+_LEAST_CONTRAST = 0.15  # without it, merges across faint borders would cost next to nothing at any size
 
 
 @vector_kernel

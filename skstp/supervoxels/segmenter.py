@@ -45,7 +45,7 @@ class SupervoxelSegmenter(VideoEstimator):
         Frames are scaled down to at most this many pixels on their longer side. Results come back at the input's size.
     n_superpixels : int or "auto"
         About how many superpixels SLIC finds in a frame. ``"auto"`` is 700, except for ``linkage="balanced"`` alone.
-        That then takes 6200 tiny cells, which need not be connected, for the best over-segmentation. It compares
+        That then takes 5400 tiny cells, which need not be connected, for the best over-segmentation. It compares
         only their means, so ``compactness``, ``edges``, ``geodesic``, ``backward_flow`` and the alphas play no part.
     compactness : float
         SLIC's trade between colour (low) and regular shapes (high).
