@@ -5,7 +5,7 @@ import numpy as np
 from skstp.flatten.objective import Problem
 from skstp.runtime.jit import kernel
 
-_DAMPED_STEPS = 20
+_DAMPED_STEPS = 150
 
 
 @kernel

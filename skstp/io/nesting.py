@@ -88,7 +88,8 @@ def stack_levels(levels: Sequence[np.ndarray]) -> Tree:
     The first lies at altitude 0. A repeated level is kept once, and a root is added if the last is not one.
     """
     below = np.arange(len(levels[0]))
-    parents, altitudes = [], [np.zeros(len(below))]
+    parents: list[np.ndarray] = []
+    altitudes = [np.zeros(len(below))]
     for labels in [*levels, np.zeros_like(below)]:
         if parents and labels.max() == below.max():
             continue

@@ -78,7 +78,7 @@ def _boundaries(labels: np.ndarray) -> np.ndarray:
     return marked
 
 
-def _share(part: float, whole: float) -> float:
+def _share(part: Any, whole: Any) -> float:
     """With nothing to find, nothing was missed."""
     return float(part / whole) if whole else 1.0
 

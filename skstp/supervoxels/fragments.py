@@ -20,7 +20,7 @@ _FLOOR, _FIRST_THRESHOLD, _GROWTH = 10.0, 80.0, 1.9
 _SWEEP_WORTH = np.array([0.6, 0.6, 1, 1.9, 1.9, 4, 4, 0.2], np.float32)
 _LINKAGE_WORTH = np.array([0.37, 0.37, 0.53, 1.15, 1.15, 2, 2, 0.13, 33, 12, 28, 28])
 _REFERENCE_AREA = 240 * 160
-_LEAST_CONTRAST = 0.15  # without it, merges across faint borders would cost next to nothing at any size
+_LEAST_CONTRAST = 0.25  # without it, merges across faint borders would cost next to nothing at any size
 
 
 @vector_kernel

@@ -69,10 +69,11 @@ def test_scorers_drive_a_search_over_segmenter_and_slice():
     data = make_moving_objects(2, n_frames=3, frame_shape=(48, 64), random_state=0)
     pipe = Pipeline([("supervoxels", SupervoxelSegmenter(linkage="balanced")), ("flatten", "passthrough")])
     grid = {"flatten": [UESFlattener(n_supervoxels=2), "passthrough"]}
-    search = GridSearchCV(pipe, grid, scoring=make_supervoxel_scorer(None, 200), refit="neg_undersegmentation", cv=2)
+    search = GridSearchCV(pipe, grid, scoring=make_supervoxel_scorer(None, 200), refit="explained_variation", cv=2)
     assert search.fit(data.videos, data.tubes).best_params_ == {"flatten": "passthrough"}
     expected = supervoxel_curves(data.tubes, pipe[0].transform(data.videos), [200])
-    assert search.best_score_ == pytest.approx(-expected.undersegmentation[0])
+    assert search.best_score_ == pytest.approx(expected.explained_variation[0])
+    assert make_supervoxel_scorer("neg_undersegmentation", 1)(pipe, data.videos, data.tubes) < -1
     assert make_supervoxel_scorer("accuracy", 200)(pipe[0], data.videos, data.tubes) == expected.accuracy[0]
 
 

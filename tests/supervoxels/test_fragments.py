@@ -47,7 +47,7 @@ def test_cells_follow_an_object_more_closely_than_superpixels(clip):
     fine, coarse = (supervoxel_scores(truth, segment(video, n_superpixels=n).labels(100)) for n in ("auto", 100))
     assert fine.n_supervoxels == 100
     assert fine.accuracy > 0.8
-    assert fine.boundary_recall > coarse.boundary_recall
+    assert fine.undersegmentation < coarse.undersegmentation
 
 
 def test_a_line_one_pixel_wide_is_kept():
