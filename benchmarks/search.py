@@ -12,10 +12,10 @@ import optuna
 from common import load_labelled, middle_frames, take
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, ParameterGrid, RandomizedSearchCV
-from skstp.presets.recipes import make_pipeline
 
 from skstp.metrics import hierarchy_score
 from skstp.model_selection import WEIGHTS, VideoObjective, run_study, weight_grid, weight_space
+from skstp.presets.recipes import make_pipeline
 
 N_TRAIN = 10
 GRID_TRIALS = len(ParameterGrid(weight_grid()))

@@ -45,7 +45,8 @@ class LabelFiles:
         if self.binary:  # the edges may be anti-aliased
             return (np.asarray(image.convert("L")) > 128).view(np.uint8)
         if image.mode == "P":
-            return np.where(np.asarray(image) == VOID, 0, image).astype(np.uint8)
+            indices = np.asarray(image)
+            return indices * (indices != VOID)
         return np.asarray(image.convert("L"))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

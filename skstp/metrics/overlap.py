@@ -74,5 +74,5 @@ def mask_overlap(truth: Tubes, tubes: Tubes) -> np.ndarray:
                         f"The masks of the truth have the shape {target.shape} and those of the tubes {mask.shape}. "
                         "Give both at the resolution of the video."
                     )
-                totals[index, tube] += np.count_nonzero(mask & target) / max(1, np.count_nonzero(mask | target))
+                totals[index, tube] += np.count_nonzero(mask & target) / (np.count_nonzero(mask | target) or 1)
     return _per_object(totals, truth.present.sum(axis=1, keepdims=True), truth)

@@ -14,7 +14,7 @@ from sklearn.utils import get_tags
 
 from skstp.io.video import check_videos
 from skstp.model_selection.spaces import to_optuna
-from skstp.tubes import check_truth
+from skstp.tubes import Tubes, check_truth
 
 
 def _suggest(trial: optuna.Trial, name: str, distribution: Any) -> Any:
@@ -22,6 +22,10 @@ def _suggest(trial: optuna.Trial, name: str, distribution: Any) -> Any:
         return trial.suggest_categorical(name, distribution.choices)
     suggest = trial.suggest_float if isinstance(distribution, FloatDistribution) else trial.suggest_int
     return suggest(name, distribution.low, distribution.high, step=distribution.step, log=distribution.log)
+
+
+def _length(truth: Any) -> int:
+    return truth.n_frames if isinstance(truth, Tubes) else int(np.atleast_2d(truth).shape[-2])
 
 
 def _learns(estimator: Any) -> bool:
@@ -53,9 +57,7 @@ class VideoObjective:
         self.estimator = clone(estimator)
         self.videos = check_videos(X)
         # The lengths of the videos are known, and checked, only when they are decoded.
-        lengths = (
-            [np.atleast_2d(getattr(entry, "boxes", entry)).shape[-2] for entry in y] if isinstance(y, Iterable) else []
-        )
+        lengths = [_length(entry) for entry in y] if isinstance(y, Iterable) else []
         self.truths = check_truth(y, [video.name for video in self.videos], lengths)
         self.space = to_optuna(space)
         if unknown := sorted(self.space.keys() - self.estimator.get_params().keys()):

@@ -62,10 +62,11 @@ def to_optuna(space: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(values, list | tuple):
             return distributions.CategoricalDistribution(values)
         family = getattr(getattr(values, "dist", None), "name", None)
-        if family == "randint":
-            return distributions.IntDistribution(*map(int, values.support()))
-        if family in ("uniform", "loguniform"):
-            return distributions.FloatDistribution(*map(float, values.support()), log=family == "loguniform")
+        if family in ("randint", "uniform", "loguniform"):
+            low, high = values.support()
+            if family == "randint":
+                return distributions.IntDistribution(int(low), int(high))
+            return distributions.FloatDistribution(float(low), float(high), log=family == "loguniform")
         raise TypeError(f"{name} must be a list, or a uniform, loguniform, randint or Optuna distribution: {values!r}.")
 
     return {name: translate(name, values) for name, values in space.items()}
