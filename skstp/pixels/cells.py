@@ -27,7 +27,7 @@ from skstp.superpixels import Superpixels
 N_CELLS = 5400  # about 7 pixels each at 240×160
 _LEAST_AREA = 4
 _COMPACTNESS = 1.5
-_LEAST_LINK = 0.15  # of a cell's pixels
+_LEAST_LINK = 0.08  # of a cell's pixels
 _LINK = 1.3  # the contact of a pixel carried over, in pixels of border
 _STEP, _MOTION_BOUNDARY, _DRIFT = 0.65, 0.6, 1.4  # weights in a contrast, in which the image's edge has 1
 _FAINT_SLOPE, _FAINT_EDGE = 2.0, 0.02  # below these, gradients are mostly noise
@@ -43,7 +43,7 @@ class Cells(NamedTuple):
     texture: np.ndarray  # (n, 4) means of the edge map, and of `_texture`
     pairs: np.ndarray  # int32 (m, 2)
     contacts: np.ndarray  # (m,) the length of each pair's border, or the pixels that the flow carries over
-    contrasts: np.ndarray  # (m,) how sharply the two are divided there, from 0 to about 3
+    contrasts: np.ndarray  # (m,) how sharply the two are divided there
 
 
 class _Frame(NamedTuple):
@@ -76,6 +76,11 @@ def _texture(lightness: np.ndarray, edges: np.ndarray) -> list[np.ndarray]:
     return [cv2.GaussianBlur(np.log(edges + _FAINT_EDGE), (17, 17), 3), *grain]
 
 
+def _outlines(edges: np.ndarray) -> np.ndarray:
+    """Discount the edges that lie among others: those are texture, and a lone one is more often an object's."""
+    return edges / (3 * cv2.GaussianBlur(edges, (21, 21), 4) + 0.25)
+
+
 def _steps(first: np.ndarray, second: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return np.minimum(euclidean(first, second, pairs) / np.float32(FULL_CONTRAST), 1)
 
@@ -91,7 +96,7 @@ def _find_cells(rgb: np.ndarray, flow: np.ndarray) -> _Frame:
     camera = fit_camera(flow).astype(np.float32)
     own_flow = moves - centroids[:, :1] * camera[:, 0] - centroids[:, 1:] * camera[:, 1] - camera[:, 2]
     colour = colour.copy()
-    pairs, lengths, crossings = borders(labels, count, edges, motion_boundaries(flow))
+    pairs, lengths, crossings = borders(labels, count, _outlines(edges), motion_boundaries(flow))
     contrasts = _STEP * _steps(colour, colour, pairs) + _MOTION_BOUNDARY * crossings[:, 0] + crossings[:, 1]
     cells = Cells(sums[:, 0].copy(), centroids, colour, own_flow, texture, pairs, lengths, contrasts)
     return _Frame(labels, lab, flow, cells)

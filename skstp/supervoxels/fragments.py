@@ -17,10 +17,10 @@ _FLOOR, _FIRST_THRESHOLD, _GROWTH = 10.0, 80.0, 1.9
 
 # What a unit of each mean is worth: x and y, L, a and b, own flow, the frame, and then the four of texture.
 # Lengths are in pixels of a frame of 240×160. A single cell's texture is noise, so the sweeps go without it.
-_SWEEP_WORTH = np.array([0.6, 0.6, 1, 1.9, 1.9, 4, 4, 0.2], np.float32)
-_LINKAGE_WORTH = np.array([0.37, 0.37, 0.53, 1.15, 1.15, 2, 2, 0.13, 33, 12, 28, 28])
+_SWEEP_WORTH = np.array([1.5, 1.5, 1, 1.9, 1.9, 4, 4, 0.2], np.float32)
+_LINKAGE_WORTH = np.array([0.31, 0.31, 0.53, 1.15, 1.15, 2, 2, 0.13, 33, 12, 34, 34])
 _REFERENCE_AREA = 240 * 160
-_LEAST_CONTRAST = 0.25  # without it, merges across faint borders would cost next to nothing at any size
+_LEAST_CONTRAST = 0.2  # without it, merges across faint borders would cost next to nothing at any size
 
 
 @vector_kernel
@@ -32,7 +32,7 @@ def _sweep(pairs: np.ndarray, means: np.ndarray, volumes: np.ndarray, owners: np
     """
     n_apart = 0
     for pair in range(len(pairs)):
-        a, b = find_root(owners, np.int64(pairs[pair, 0])), find_root(owners, np.int64(pairs[pair, 1]))
+        a, b = find_root(owners, pairs[pair, 0]), find_root(owners, pairs[pair, 1])
         if a == b:
             continue
         distance, volume = np.float32(_FLOOR), volumes[a] + volumes[b]
@@ -71,7 +71,7 @@ def _pool_contacts(cells: Cells, fragments: np.ndarray, heads: np.ndarray, slots
     """Fill the pair table with the fragments that touch. Return their summed contact, and contact × contrast."""
     sums = np.zeros((len(slots), 2), np.float32)
     for pair in range(len(cells.pairs)):
-        a, b = np.int64(fragments[cells.pairs[pair, 0]]), np.int64(fragments[cells.pairs[pair, 1]])
+        a, b = fragments[cells.pairs[pair, 0]], fragments[cells.pairs[pair, 1]]
         if a != b:
             slot = pair_slot(heads, slots, min(a, b), max(a, b))
             sums[slot, 0] += cells.contacts[pair]
