@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skstp.pixels.neighbours import adjacency
 from skstp.runtime.jit import kernel, piece
 from skstp.runtime.structures import pair_slot, pair_table
 
@@ -66,7 +67,7 @@ def _meet_fronts(
     heads: np.ndarray,
     slots: np.ndarray,
 ) -> np.ndarray:
-    """Return for each of ``pairs`` the cheapest path over the border between its two fronts, or `_FAR`."""
+    """Return for each of ``pairs``, and then of other seeds whose fronts meet, the cheapest path over their border."""
     for pair in range(len(pairs)):
         pair_slot(heads, slots, np.int64(pairs[pair, 0]), np.int64(pairs[pair, 1]))
     least = np.full(len(slots), _FAR)
@@ -80,7 +81,22 @@ def _meet_fronts(
                 if a != b and heads[-1] < len(slots):
                     slot = pair_slot(heads, slots, min(a, b), max(a, b))
                     least[slot] = min(least[slot], here - a + there - b + step[y, x] + step[y + dy, x + dx])
-    return least[: len(pairs)]
+    return least[: heads[-1]]
+
+
+@kernel
+def _take_detours(starts: np.ndarray, others: np.ndarray, indices: np.ndarray, costs: np.ndarray) -> None:
+    """Lower the cost of each pair of seeds to that of the cheapest way through a third. The rest is `adjacency`."""
+    direct = np.full(len(starts) - 1, -1)
+    for n in range(len(starts) - 1):
+        for first in range(starts[n], starts[n + 1]):
+            direct[others[first]] = indices[first]
+        for first in range(starts[n], starts[n + 1]):
+            for second in range(starts[others[first]], starts[others[first] + 1]):
+                if (pair := direct[others[second]]) >= 0:
+                    costs[pair] = min(costs[pair], costs[indices[first]] + costs[indices[second]])
+        for first in range(starts[n], starts[n + 1]):
+            direct[others[first]] = -1
 
 
 @kernel
@@ -117,16 +133,17 @@ def geodesic_distances(edges: np.ndarray, seeds: np.ndarray, pairs: np.ndarray) 
     """Return the cost of the cheapest path between the ``seeds`` (n, 2) of each of ``pairs`` (m, 2), lower label first.
 
     A pixel costs its value in ``edges`` (height, width). One distance transform from all seeds gives the cheapest
-    path that stays within the two seeds' own fronts; the straight path stands in where it is cheaper, as it is
-    when those fronts do not meet.
+    path that stays within the two seeds' own fronts, which for most pairs is the cheapest of all. For the rest, the
+    straight path or one through a third seed stands in.
     """
     half_steps = (edges + np.float32(STEP_COST)) * np.float32(_UNIT / 2)
     straight, diagonal = ((half_steps * np.float32(length)).astype(np.int64) << _SEED_BITS for length in (1, 2**0.5))
     state = np.full(edges.shape, _FAR)
     state[seeds[:, 1], seeds[:, 0]] = np.arange(len(seeds))
     _spread_fronts(state, straight, diagonal)
-    table = pair_table(len(seeds), len(pairs) + 16 * len(seeds))
-    costs = np.minimum(
-        _meet_fronts(state, straight, diagonal, pairs, *table), _walk_lines(straight, diagonal, seeds, pairs)
-    )
-    return ((costs >> _SEED_BITS) / _UNIT).astype(np.float32)
+    heads, slots = pair_table(len(seeds), len(pairs) + 16 * len(seeds))
+    costs = _meet_fronts(state, straight, diagonal, pairs, heads, slots)
+    wanted = costs[: len(pairs)]
+    np.minimum(wanted, _walk_lines(straight, diagonal, seeds, pairs), out=wanted)
+    _take_detours(*adjacency(slots[: len(costs), :2], len(seeds)), costs)
+    return ((wanted >> _SEED_BITS) / _UNIT).astype(np.float32)

@@ -18,7 +18,7 @@ from skstp.presets.linking import POOL, Linker
 from skstp.presets.loading import load_pipeline
 from skstp.proposals.proposer import RandomPrimProposer
 from skstp.runtime.estimator import integer
-from skstp.runtime.threads import single_threaded_opencv
+from skstp.runtime.threads import single_threaded
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
 from skstp.tubes import Tubes
 
@@ -84,7 +84,7 @@ def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) ->
         return replace(tubes, start=shot.start, stride=shot.stride, video=shot)
 
     # The hold on OpenCV's threads ends before each yield, as the caller's own code runs then.
-    return iter(single_threaded_opencv()(next_shot), None)
+    return iter(single_threaded()(next_shot), None)
 
 
 def propose_shots(

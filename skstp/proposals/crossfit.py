@@ -1,7 +1,7 @@
 """Predictions for training videos from models that have not seen them."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,18 +12,26 @@ M = TypeVar("M")
 T = TypeVar("T")
 
 
-def held_out_models(examples: Sequence[T], fit: Callable[[list[T]], M | None], whole: M, n_folds: int) -> list[M]:
-    """Return for each video's examples a model fitted without them.
+def held_out_models(examples: Sequence[T], folds: np.ndarray, fit: Callable[[list[T]], M | None], whole: M) -> list[M]:
+    """Return for each video's examples a model fitted without its fold.
 
     Where the other videos cannot support a model, so that ``fit`` returns None, ``whole`` stands in.
     """
-    folds = np.arange(len(examples)) % n_folds
-    models = []
-    for fold in range(min(n_folds, len(examples))):
+    models = {}
+    for fold in np.unique(folds):
         others = [examples[index] for index in np.flatnonzero(folds != fold)]
         model = fit(others) if others else None
-        models.append(whole if model is None else model)
+        models[fold] = whole if model is None else model
     return [models[fold] for fold in folds]
+
+
+def assign_folds(order: list[int], groups: Any, n_videos: int, n_folds: int) -> np.ndarray:
+    """Return a fold for each video in ``order``. They take turns, but videos of one group stay together."""
+    if groups is not None and len(groups) != n_videos:
+        raise ValueError(f"X has {n_videos} videos but groups has {len(groups)} entries. Give one for each video.")
+    names = range(n_videos) if groups is None else list(groups)
+    turns: dict[Any, int] = {}
+    return np.array([turns.setdefault(names[index], len(turns)) % n_folds for index in order])
 
 
 def canonical_order(hierarchies: Sequence[Hierarchy], truths: Sequence[Tubes]) -> list[int]:

@@ -61,7 +61,7 @@ def _sweep_distances(pairs: np.ndarray, costs: np.ndarray, distances: np.ndarray
 
 
 def distance_to(sources: np.ndarray, pairs: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """Return about the cheapest path from each superpixel to one where ``sources`` holds, along pairs in raster order."""
+    """Return about the cheapest path from each superpixel to any of ``sources``, along pairs in raster order."""
     distances = np.where(sources, np.float32(0), np.float32(1e3))
     _sweep_distances(pairs, costs.astype(np.float32, copy=False), distances, 4)
     return distances

@@ -5,14 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
 
 from skstp.proposals.boosting import BoostedTrees
-from skstp.proposals.crossfit import canonical_order, held_out_models
+from skstp.proposals.crossfit import assign_folds, canonical_order, held_out_models
 from skstp.proposals.pairs import PairGraph
 from skstp.proposals.truth import training_pairs, truth_of
 from skstp.runtime.estimator import Rule, VideoEstimator, integer, one_of
-from skstp.runtime.threads import single_threaded_libraries
+from skstp.runtime.threads import single_threaded
 
 Examples = tuple[np.ndarray, np.ndarray]
 
@@ -61,28 +60,26 @@ class MergeClassifier(VideoEstimator):
         self.estimator = estimator
         self.cv = cv
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from each video's `PairGraph`, and its `Tubes` or boxes (n_objects, n_frames, 4)."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn from each video's `PairGraph`, and its `Tubes` or boxes. ``groups`` matters to `fit_transform` only."""
         self._fit(self._check_records(X, PairGraph, "PairFeatureExtractor"), y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> list[MergeGraph]:
-        """Fit, and return each training video's `MergeGraph`, cross-fitted if ``cv`` is set."""
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> list[MergeGraph]:
+        """Fit, and return each video's `MergeGraph`. Cross-fitting holds out videos of equal ``groups`` together."""
         graphs = self._check_records(X, PairGraph, "PairFeatureExtractor")
         order, examples = self._fit(graphs, y)
         if self.cv is None:
             return self.transform(graphs)
-        models = dict(zip(order, held_out_models(examples, self._fit_model, self.estimator_, self.cv), strict=True))
+        folds = assign_folds(order, groups, len(graphs), self.cv)
+        models = dict(zip(order, held_out_models(examples, folds, self._fit_model, self.estimator_), strict=True))
         return [self._apply(models[index], graph) for index, graph in enumerate(graphs)]
 
     def transform(self, X: Any) -> list[MergeGraph]:
         """Return the `MergeGraph` of each `PairGraph`."""
-        check_is_fitted(
-            self, msg="%(name)s is not fitted. Call fit with labelled videos, or use skstp.load_pipeline()."
-        )
-        return [
-            self._apply(self.estimator_, graph) for graph in self._check_records(X, PairGraph, "PairFeatureExtractor")
-        ]
+        self._check_fitted()
+        graphs = self._check_records(X, PairGraph, "PairFeatureExtractor")
+        return [self._apply(self.estimator_, graph) for graph in graphs]
 
     def _fit(self, graphs: list[PairGraph], y: Any) -> tuple[list[int], list[Examples]]:
         hierarchies = [graph.hierarchy for graph in graphs]
@@ -105,10 +102,9 @@ class MergeClassifier(VideoEstimator):
         features, labels = map(np.concatenate, zip(*examples, strict=True))
         if len(np.unique(labels)) < 2:
             return None
-        with single_threaded_libraries():
-            return (
-                BoostedTrees(n_trees=60, learning_rate=0.2) if self.estimator is None else clone(self.estimator)
-            ).fit(features, labels)
+        model = BoostedTrees(n_trees=60, learning_rate=0.2) if self.estimator is None else clone(self.estimator)
+        with single_threaded():
+            return model.fit(features, labels)
 
     def _apply(self, model: Any, graph: PairGraph) -> MergeGraph:
         if (n_features := graph.levels[0].features.shape[1]) != self.n_pair_features_:
@@ -116,6 +112,6 @@ class MergeClassifier(VideoEstimator):
                 f"MergeClassifier was fitted on {self.n_pair_features_} features, but {graph.hierarchy.name} has "
                 f"{n_features}. Fit it again after changing PairFeatureExtractor(features=)."
             )
-        with single_threaded_libraries():
+        with single_threaded():
             found = [model.predict_proba(level.features)[:, 1] if len(level.pairs) else () for level in graph.levels]
         return MergeGraph(graph, tuple(np.array(values, np.float32) for values in found))

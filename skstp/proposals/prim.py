@@ -91,7 +91,7 @@ def _grow(
     members: np.ndarray,
     boxes: np.ndarray,
 ) -> None:
-    """Grow a proposal from each random key, into packed bits ``members`` (n, n_bytes) and ``boxes`` (n, n_frames, 4)."""
+    """Grow a proposal from each random key, into packed bits ``members`` and ``boxes`` (n, n_frames, 4)."""
     inside = np.empty(len(regions.first), np.bool_)
     state = np.empty(1, np.uint64)
     for proposal in range(len(keys)):

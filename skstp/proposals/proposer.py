@@ -5,12 +5,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from skstp.hierarchy import Hierarchy
 from skstp.masks import SuperpixelMask
 from skstp.pixels.overlap import areas_inside
-from skstp.proposals.crossfit import canonical_order
+from skstp.proposals.crossfit import assign_folds, canonical_order
 from skstp.proposals.merge import MergeGraph
 from skstp.proposals.prim import Growth
 from skstp.proposals.sampling import sample_proposals
@@ -23,6 +22,7 @@ from skstp.superpixels import Superpixels
 from skstp.tubes import Tubes
 
 MAX_PROPOSALS = 100_000
+_FOLDS = 3
 _RANDOM_STATE = Rule(lambda value: isinstance(value, np.random.RandomState), "a RandomState")
 
 
@@ -108,8 +108,12 @@ class RandomPrimProposer(VideoEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from each video's `MergeGraph`, and its `Tubes` or boxes (n_objects, n_frames, 4)."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn from each video's `MergeGraph`, and its `Tubes` or boxes (n_objects, n_frames, 4).
+
+        Each model learns from what the one before says of videos that it has not seen. Give videos that show the
+        same scene equal ``groups``, so that they are held out together.
+        """
         records = self._check_records(X, MergeGraph, "MergeClassifier")
         hierarchies = [merges.graph.hierarchy for merges in records]
         truths = truth_of(hierarchies, y)
@@ -127,18 +131,18 @@ class RandomPrimProposer(VideoEstimator):
 
         objectness, shapes, ranker = None, (None, None), None
         if self.rank:
-            objectness, shapes, ranker = fit_search(
-                map_videos(prepare, labelled, self.n_jobs), self._seed(), self.n_jobs
+            lessons, folds = (
+                map_videos(prepare, labelled, self.n_jobs),
+                assign_folds(labelled, groups, len(records), _FOLDS),
             )
+            objectness, shapes, ranker = fit_search(lessons, folds, self._seed(), self.n_jobs)
         self.sizes_, self.objectness_model_, self.ranker_ = sizes, objectness, ranker
         self.shape_model_, self.still_shape_model_ = shapes
         return self
 
     def predict(self, X: Any) -> list[Tubes]:
         """Return the `Tubes` of each video's `MergeGraph`."""
-        check_is_fitted(
-            self, msg="%(name)s is not fitted. Call fit with labelled videos, or use skstp.load_pipeline()."
-        )
+        self._check_fitted()
         records = self._check_records(X, MergeGraph, "MergeClassifier")
         if self.rank and self.ranker_ is None:
             raise NotFittedError("RandomPrimProposer was fitted with rank=False, and has no ranker. Fit it again.")

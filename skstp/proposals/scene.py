@@ -14,7 +14,7 @@ from skstp.superpixels import Superpixels
 
 
 class Rows(NamedTuple):
-    """A sparse matrix: row n has the ``weights[k]`` in the columns ``others[k]``, for k in ``starts[n]:starts[n + 1]``."""
+    """A sparse matrix: row n has ``weights[k]`` in the column ``others[k]``, for k in ``starts[n]:starts[n + 1]``."""
 
     starts: np.ndarray
     others: np.ndarray

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from skstp.proposals.boosting import BoostedTrees
 from skstp.proposals.carry import carry
@@ -24,7 +25,8 @@ from skstp.runtime.threads import thread_map
 _THRESHOLDS = (0.15, 0.22, 0.3, 0.4, 0.5, 0.6, 0.7)  # of each frame's highest objectness
 _SAMPLES = 11  # frames in which a tube is judged
 _FURTHER_DRAWS = 500
-RANKER_POWER = 3  # the ranker is fitted to this power of the overlap, which makes it attend to the best tubes
+# How much score counts against novelty. Two picks in three look for a new object, the third for a tighter tube.
+_GREED = (0.8, 0.8, 4.0)
 
 
 class Effort(NamedTuple):
@@ -82,16 +84,16 @@ class Search:
         jobs = [None, *self.keyframes()]
         parts = thread_map(lambda frame: self._unseeded() if frame is None else self._carried(frame), jobs, self.n_jobs)
         pool = self._distinct(Pool.join(list(parts)))
-        leaders = diverse_order(pool.sample_boxes, pool.merit, self.effort.n_fused)
+        leaders = diverse_order(pool.sample_boxes, pool.merit, self.effort.n_fused, _GREED)
         fused = self._judge(fuse(pool.members, pool.sample_boxes, pool.merit, leaders), Source.FUSED)
         return Pool.join([pool, self._distinct(fused)])
 
-    def ranked(self, pool: Pool, ranker: BoostedTrees, count: int) -> Iterator[tuple[Pool, np.ndarray]]:
+    def ranked(self, pool: Pool, ranker: LogisticRegression, count: int) -> Iterator[tuple[Pool, np.ndarray]]:
         """Yield ``count`` tubes and their scores in batches: the main pool in order, then further draws of Prim."""
         batch = pool
         while count and len(batch.members):
-            scores = ranker.predict_proba(describe_tubes(batch, pool))[:, 1] ** (1 / RANKER_POWER)
-            order = diverse_order(batch.sample_boxes, scores, count)
+            scores = ranker.predict_proba(describe_tubes(batch, pool))[:, 1]
+            order = diverse_order(batch.sample_boxes, scores, count, _GREED)
             yield Pool(*(column[order] for column in batch)), scores[order]
             if count := count - len(order):
                 batch = self._distinct(self._drawn(_FURTHER_DRAWS))
@@ -118,7 +120,7 @@ class Search:
 
     def _carried(self, frame: int) -> Pool:
         shapes, features, boxes = self.regions(frame)
-        chosen = diverse_order(boxes[:, None], self._models.score(features).mean(axis=1), self.effort.n_seeds, 1.0)
+        chosen = diverse_order(boxes[:, None], self._models.score(features).mean(axis=1), self.effort.n_seeds)
         return self._judge(carry(self.scene, self.objectness, list(map(shapes.member_list, chosen))), Source.CARRIED)
 
     def _judge(self, members: np.ndarray, source: Source) -> Pool:

@@ -27,11 +27,14 @@ def _mean_overlaps(sides: np.ndarray, chosen: int, overlaps: np.ndarray) -> None
 
 @vector_kernel
 def _pick(sides: np.ndarray, worth: np.ndarray, count: int) -> np.ndarray:
-    order, overlaps = np.empty(count, np.int64), np.empty(len(worth), np.float32)
-    gains = worth.copy()
+    order = np.empty(count, np.int64)
+    overlaps, gains = np.empty(worth.shape[1], np.float32), np.empty(worth.shape[1], np.float32)
+    novelty = np.ones(len(gains), np.float32)
     bits = gains.view(np.int32)  # they order as non-negative floats do, and their maximum vectorises
     for place in range(count):
-        most, best = np.int32(-1), 0
+        most, best, turn = np.int32(-1), 0, worth[place % len(worth)]
+        for n in range(len(gains)):
+            gains[n] = turn[n] * novelty[n]
         for n in range(len(bits)):
             most = max(most, bits[n])
         while bits[best] != most:
@@ -39,8 +42,8 @@ def _pick(sides: np.ndarray, worth: np.ndarray, count: int) -> np.ndarray:
         order[place] = best
         _mean_overlaps(sides, best, overlaps)
         for n in range(len(gains)):
-            gains[n] = min(gains[n], worth[n] * (np.float32(1.001) - overlaps[n]))
-        gains[best] = -1
+            novelty[n] = min(novelty[n], np.float32(1.001) - overlaps[n])
+        novelty[best] = -1
     return order
 
 
@@ -56,12 +59,14 @@ def _by_side(boxes: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.nan_to_num(boxes).transpose(1, 2, 0), np.float32)
 
 
-def diverse_order(boxes: np.ndarray, scores: np.ndarray, count: int, greed: float = 0.7) -> np.ndarray:
+def diverse_order(boxes: np.ndarray, scores: np.ndarray, count: int, greed: tuple[float, ...] = (1.0,)) -> np.ndarray:
     """Return the first ``count`` of tubes (n, n_frames, 4).
 
     Each next one has the highest ``score ** greed`` times the share of it that no earlier one explains.
+    The picks take the values of ``greed`` in turn.
     """
-    return _pick(_by_side(boxes), scores.astype(np.float32) ** np.float32(greed), min(count, len(scores)))
+    worth = (scores.clip(1e-6) ** np.array(greed)[:, None]).astype(np.float32, order="C")
+    return _pick(_by_side(boxes), worth, min(count, len(scores)))
 
 
 def mean_overlaps(boxes: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -4,22 +4,21 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from skstp.proposals.boosting import BoostedTrees
 from skstp.proposals.crossfit import held_out_models
-from skstp.proposals.pool import Source, describe_tubes
+from skstp.proposals.pool import describe_tubes
 from skstp.proposals.prim import Growth
-from skstp.proposals.search import RANKER_POWER, Search, ShapeModels
+from skstp.proposals.search import Search, ShapeModels
 from skstp.proposals.seeds import spaced_frames
 from skstp.proposals.shapes import N_STILL_FEATURES
 from skstp.proposals.truth import object_shares
-from skstp.runtime.threads import thread_map
+from skstp.runtime.threads import single_threaded, thread_map
 from skstp.tubes import Tubes, box_iou
 
-_FOLDS = 3
 _ROWS = 6000  # from each video, so that long ones do not outweigh short ones
 _FRAMES = 8
-_SOURCE_WEIGHTS = {Source.THRESHOLD: 10, Source.PRIM: 1, Source.CARRIED: 3, Source.FUSED: 5}
 
 Rows = tuple[np.ndarray, ...]
 
@@ -65,8 +64,7 @@ def _ranker_rows(lesson: Lesson, models: ShapeModels, seed: int) -> Rows:
         for boxes, present in zip(lesson.boxes, lesson.truth.present, strict=True)
         if present.any()
     ]
-    weights = np.array([_SOURCE_WEIGHTS[source] for source in Source], float)[pool.sources]
-    return describe_tubes(pool, pool), np.max(overlaps, axis=0).clip(0, 1) ** RANKER_POWER, weights
+    return describe_tubes(pool, pool), np.max(overlaps, axis=0).clip(0, 1), pool.merit
 
 
 def _stacked(examples: list[Rows]) -> list[np.ndarray]:
@@ -85,7 +83,22 @@ def _fit_shapes(examples: list[Rows]) -> ShapeModels:
     )
 
 
-def fit_search(lessons: list[Lesson], seed: int, n_jobs: int | None) -> tuple[BoostedTrees, ShapeModels, BoostedTrees]:
+def _fit_ranker(examples: list[Rows]) -> LogisticRegression:
+    """Fit a logistic curve to the overlaps, minding good tubes most. Trees overfit here: a video is one example."""
+    features, overlaps, weights = _stacked(examples)
+    weights = (weights + 1e-6) / (weights + 1e-6).mean()
+    # A row with the target p is a positive of weight p and a negative of weight 1 - p.
+    return LogisticRegression(C=0.03, solver="newton-cholesky").fit(
+        np.tile(features.astype(float), (2, 1)),
+        np.repeat([1, 0], len(overlaps)),
+        np.append(weights * overlaps, weights * (1 - overlaps)),
+    )
+
+
+@single_threaded()
+def fit_search(
+    lessons: list[Lesson], folds: np.ndarray, seed: int, n_jobs: int | None
+) -> tuple[BoostedTrees, ShapeModels, LogisticRegression]:
     """Return the objectness model, the shape models and the ranker."""
 
     def rows_of(function: Callable[[int], Rows]) -> list[Rows]:
@@ -93,12 +106,12 @@ def fit_search(lessons: list[Lesson], seed: int, n_jobs: int | None) -> tuple[Bo
 
     examples = rows_of(lambda index: _objectness_rows(lessons[index]))
     objectness = _fit_objectness(examples)
-    for lesson, model in zip(lessons, held_out_models(examples, _fit_objectness, objectness, _FOLDS), strict=True):
+    for lesson, model in zip(lessons, held_out_models(examples, folds, _fit_objectness, objectness), strict=True):
         lesson.search.estimate_objectness(model)
 
     examples = rows_of(lambda index: _shape_rows(lessons[index]))
     shapes = _fit_shapes(examples)
-    held_out = held_out_models(examples, _fit_shapes, shapes, _FOLDS)
+    held_out = held_out_models(examples, folds, _fit_shapes, shapes)
 
     examples = rows_of(lambda index: _ranker_rows(lessons[index], held_out[index], seed))
-    return objectness, shapes, BoostedTrees(n_trees=120, depth=4, l2=10, max_rows=15_000).fit(*_stacked(examples))
+    return objectness, shapes, _fit_ranker(examples)

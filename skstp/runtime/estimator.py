@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 T = TypeVar("T")
 
@@ -78,6 +79,9 @@ class VideoEstimator(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         for name, rule in self._rules.items():
             if not rule.accepts(value := getattr(self, name)):
                 raise ValueError(f"{type(self).__name__}: {name} must be {rule.wording}; got {value!r}.")
+
+    def _check_fitted(self) -> None:
+        check_is_fitted(self, msg="%(name)s is not fitted. Fit it on labelled videos, or use skstp.load_pipeline().")
 
     def _check_records(self, X: Any, kind: type[T], maker: str) -> list[T]:
         """Check the parameters, and return X as a list of the records that the step ``maker`` gives."""

@@ -105,7 +105,7 @@ def has_bit(bits: np.ndarray, index: int) -> bool:
 
 @piece
 def list_bits(bits: np.ndarray, start: int, stop: int, found: np.ndarray) -> int:
-    """Write the members of a packed set that lie in ``start:stop`` to ``found``, which has one spare place. Count them."""
+    """Write a packed set's members within ``start:stop`` to ``found``, which has one spare place, and count them."""
     count = 0
     for byte in range(start >> 3, (stop + 7) >> 3):
         if bits[byte]:

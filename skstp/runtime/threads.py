@@ -4,10 +4,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import cv2
 from joblib import effective_n_jobs
@@ -18,18 +18,19 @@ R = TypeVar("R")
 
 _lock = threading.Lock()
 _holders = 0
-_callers_threads = 0
+_restore = ExitStack()
 _native_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
 
 
 @contextmanager
-def single_threaded_opencv() -> Iterator[None]:
-    """Hold OpenCV to one thread. The setting is global, so the last of overlapping blocks restores it."""
-    global _holders, _callers_threads
+def single_threaded() -> Iterator[None]:
+    """Hold OpenCV, BLAS and OpenMP to one thread. The settings are global, so the last block to end restores them."""
+    global _holders
     with _lock:
         if _holders == 0:
-            _callers_threads = cv2.getNumThreads()
+            _restore.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(1)
+            _restore.enter_context(_native_pools().limit(limits=1))
         _holders += 1
     try:
         yield
@@ -37,12 +38,7 @@ def single_threaded_opencv() -> Iterator[None]:
         with _lock:
             _holders -= 1
             if _holders == 0:
-                cv2.setNumThreads(_callers_threads)
-
-
-def single_threaded_libraries() -> Any:
-    """Return a context in which BLAS and OpenMP use one thread."""
-    return _native_pools().limit(limits=1)
+                _restore.close()
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
@@ -68,5 +64,5 @@ def map_videos(function: Callable[[T, int], R], videos: list[T], n_jobs: int | N
     """Return ``function(video, n_threads)`` for each video. Threads that videos leave idle work within them."""
     n_threads = effective_n_jobs(n_jobs)
     across = max(1, min(n_threads, len(videos)))
-    with single_threaded_opencv():
+    with single_threaded():
         return list(thread_map(lambda video: function(video, n_threads // across), videos, across))

@@ -1,0 +1,89 @@
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.naive_bayes import GaussianNB
+
+from skstp import load_pipeline, save_pipeline
+from skstp.datasets import make_moving_objects
+from skstp.presets.recipes import make_pipeline
+
+
+@pytest.fixture(scope="module")
+def data():
+    return make_moving_objects(2, n_frames=4, frame_shape=(48, 64), random_state=0)
+
+
+class Homemade(BaseEstimator):
+    pass
+
+
+def rewrite(path, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    manifest = json.loads(members["pipeline.json"])
+    change(manifest, members)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in (members | {"pipeline.json": json.dumps(manifest)}).items():
+            archive.writestr(name, content)
+
+
+@pytest.mark.parametrize(
+    ("preset", "changes"), [("default", {}), ("paper", {}), ("paper", {"merge__estimator": GaussianNB()})]
+)
+def test_a_saved_pipeline_predicts_the_same(tmp_path, data, preset, changes):
+    pipe = make_pipeline(preset).set_params(supervoxels__n_superpixels=np.int64(60), propose__n_proposals=20, **changes)
+    pipe.steps.insert(1, ("flatten", "passthrough"))
+    pipe.set_params(supervoxels__memory=tmp_path).fit(data.videos, data.tubes)
+    save_pipeline(pipe, tmp_path / "model.skstp")
+    loaded = load_pipeline(tmp_path / "model.skstp")
+    assert loaded["supervoxels"].memory is None
+    for ours, theirs in zip(loaded.predict(data.videos), pipe.predict(data.videos), strict=True):
+        np.testing.assert_array_equal(ours.boxes, theirs.boxes)
+        np.testing.assert_array_equal(ours.scores, theirs.scores)
+
+
+def test_a_file_of_format_version_1_still_opens(data):
+    pipe = load_pipeline(Path(__file__).parent / "fixtures" / "version-1.skstp")
+    assert pipe["supervoxels"].n_superpixels == 120
+    assert pipe.score(data.videos, data.tubes) > 0.6
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"), [({"supervoxels__flow": print}, "flow="), ({"merge__estimator": Homemade()}, "Homemade")]
+)
+def test_code_is_not_saved_and_the_old_file_stays(tmp_path, changes, message):
+    (path := tmp_path / "model.skstp").write_text("old")
+    with pytest.raises(TypeError, match=message):
+        save_pipeline(make_pipeline().set_params(**changes), path, overwrite=True)
+    with pytest.raises(FileExistsError):
+        save_pipeline(make_pipeline(), path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda manifest, members: manifest.update(version=2), "newer skstp"),
+        (lambda manifest, members: manifest["pipeline"].update({"class": "Popen"}), "Popen"),
+        (lambda manifest, members: members.update({"0.npy": pickle.dumps([1])}), "pickle"),
+        (lambda manifest, members: members.pop("0.npy"), "0.npy"),
+    ],
+)
+def test_a_strange_file_is_refused_by_name(tmp_path, change, message):
+    save_pipeline(load_pipeline("paper"), path := tmp_path / "strange.skstp")
+    rewrite(path, change)
+    with pytest.raises(ValueError, match=f"strange.skstp.*{message}"):
+        load_pipeline(path)
+
+
+def test_other_files_and_unknown_presets(tmp_path):
+    (tmp_path / "model.pkl").write_bytes(pickle.dumps(make_pipeline()))
+    with pytest.raises(ValueError, match="save_pipeline"):
+        load_pipeline(tmp_path / "model.pkl")
+    with pytest.raises(FileNotFoundError, match="default, fast, paper"):
+        load_pipeline("best")

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.datasets import make_moons
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from skstp.proposals.boosting import BoostedTrees
+from skstp.proposals.crossfit import assign_folds, held_out_models
+
+
+def test_predictions_are_the_sum_of_the_leaves():
+    X, y = make_moons(1300, noise=0.3, random_state=0)
+    model = BoostedTrees(n_trees=7, depth=3).fit(X, y)
+    leaves = (X.astype(np.float32)[:, model.features_] > model.thresholds_) @ [4, 2, 1]
+    expected = expit(model.intercept_ + model.values_[np.arange(7), leaves].sum(axis=1))
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1], expected, atol=1e-6)
+
+
+def test_it_is_as_accurate_as_scikit_learns_booster():
+    train, test = (make_moons(3000, noise=0.3, random_state=seed) for seed in (0, 1))
+    theirs = HistGradientBoostingClassifier(max_iter=30).fit(*train).score(*test)
+    assert BoostedTrees().fit(*train).score(*test) > theirs - 0.01
+
+
+def test_fractional_targets_give_their_weighted_mean():
+    X, y, weights = np.repeat([[0], [0], [1]], 500, 0), np.repeat([0.1, 0.5, 0.9], 500), np.repeat([3, 1, 1], 500)
+    found = BoostedTrees(depth=1).fit(X, y, weights).predict_proba([[0], [1]])[:, 1]
+    np.testing.assert_allclose(found, [0.2, 0.9], atol=0.005)
+
+
+def test_a_tampered_model_is_refused_before_the_kernel_reads_it():
+    model = BoostedTrees(n_trees=2).fit(*make_moons(50, random_state=0))
+    model.features_[0, 0] = 10**6
+    with pytest.raises(ValueError, match="inconsistent"):
+        model.predict_proba(np.zeros((1, 2)))
+
+
+def test_no_video_gets_a_model_that_has_seen_it():
+    def models(videos, groups=None):
+        folds = assign_folds(list(range(len(videos))), groups, len(videos), 3)
+        return held_out_models(list(videos), folds, "".join, "whole")
+
+    assert models("abcde") == ["bce", "acd", "abde", "bce", "acd"]
+    assert models("aAbc", groups="xxyz") == ["bc", "bc", "aAc", "aAb"]
+    assert models("a") == ["whole"]

@@ -1,0 +1,118 @@
+"""The parts of the ranked search, each on a scene with an exact answer or against an obvious version."""
+
+import numpy as np
+import pytest
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
+
+from skstp.proposals.carry import carry
+from skstp.proposals.diffusion import distance_to, spread_by_looks, spread_in_space, spread_in_time
+from skstp.proposals.fusion import fuse
+from skstp.proposals.outline import outline
+from skstp.proposals.scene import describe_scene
+from skstp.proposals.seeds import cross_sections, frame_shapes
+from skstp.proposals.selection import diverse_order, mean_overlaps
+from skstp.proposals.shapes import SHAPE_CUES, describe_shapes
+from skstp.tubes import box_iou
+from tests.scenes import grid_hierarchy, pack, random_video, sliding_square, within
+
+
+def carried_boxes(scene, boxes, frame):
+    seed = np.flatnonzero(within(scene, boxes) & (scene.frames == frame)).astype(np.uint32)
+    return outline(scene, carry(scene, np.zeros(len(scene.area), np.float32), [seed]))[0][0]
+
+
+@pytest.mark.parametrize("frame", [0, 4, 7])
+def test_a_region_is_carried_both_ways(frame):
+    scene, boxes = sliding_square()
+    np.testing.assert_array_equal(carried_boxes(scene, boxes, frame), boxes)
+
+
+def test_an_occlusion_is_bridged():
+    scene, boxes = sliding_square(14, hidden=(5, 6, 7))
+    found = carried_boxes(scene, boxes, 1)
+    np.testing.assert_array_equal(found[9:], boxes[9:])
+    assert box_iou(found, boxes).min() > 0.5
+
+
+def test_a_tube_ends_when_its_object_leaves():
+    scene, boxes = sliding_square(14, size=(48, 40))
+    assert np.isnan(carried_boxes(scene, boxes, 0)[:, 0]).tolist() == [False] * 8 + [True] * 6
+
+
+def test_outlines_interpolate_gaps_and_hold_the_ends_only_when_asked():
+    scene, boxes = sliding_square()
+    members = pack(within(scene, boxes) & np.isin(scene.frames, [1, 5]))[None]
+    found, areas = outline(scene, members)
+    np.testing.assert_array_equal(found[0, 1:6], boxes[1:6])
+    assert np.isnan(found[0, [0, 6, 7]]).all()
+    assert areas[0].tolist() == [0, 144, 0, 0, 0, 144, 0, 0]
+    np.testing.assert_array_equal(outline(scene, members, True)[0][0], boxes[[1, 1, 2, 3, 4, 5, 5, 5]])
+
+
+def test_a_frames_regions_include_the_object_and_describe_it():
+    scene, boxes = sliding_square()
+    inside = within(scene, boxes)
+    shapes = frame_shapes(scene, inside.astype(np.float32), 3)
+    section = cross_sections(scene, pack(inside)[None], np.array([0]), np.array([3]))
+    assert set(section.members) in [set(shapes.member_list(index)) for index in range(len(shapes.starts) - 1)]
+    features, found = describe_shapes(scene, np.tile(inside[:, None], len(SHAPE_CUES)).astype(np.float32), section)
+    np.testing.assert_array_equal(found[0], boxes[3])
+    size, fill, aspect, perimeter, rim = features[:5, 0]
+    assert (size, fill, aspect, perimeter, rim) == pytest.approx((144 / 48 / 96, 1, 1, 2, 0), abs=1e-3)
+    assert features[10:, 0][[0, 1, -1]] == pytest.approx(1)  # distinct in looks, and the cues are 1 within, 0 around
+
+
+def test_a_vote_mends_what_single_tubes_get_wrong():
+    scene, boxes = sliding_square()
+    inside = within(scene, boxes)
+    voters = np.tile(inside, (5, 1))
+    for index, voter in enumerate(voters):
+        voter[np.flatnonzero(inside)[index::5]] = False
+        voter[np.flatnonzero(inside)[-1] + 1 + index] = True
+    fused = fuse(pack(voters), outline(scene, pack(voters))[0], np.ones(5), np.array([0]))
+    np.testing.assert_array_equal(fused[0], pack(inside))
+
+
+def test_the_order_matches_the_obvious_greedy_one():
+    rng = np.random.default_rng(0)
+    corners = rng.uniform(0, 20, (40, 3, 2))
+    boxes, scores = np.dstack([corners, corners + rng.uniform(5, 20, (40, 3, 2))]), rng.random(40)
+    boxes[::4, 0] = np.nan
+    overlaps = np.array([box_iou(boxes, tube)[:, ~np.isnan(tube[:, 0])].mean(axis=1) for tube in boxes])
+    np.testing.assert_allclose(mean_overlaps(boxes, np.arange(40)), overlaps, atol=1e-5)
+    order = []
+    for place in range(40):
+        gains = scores ** (0.5, 3)[place % 2] * (1.001 - overlaps[order].max(axis=0, initial=0))
+        gains[order] = -1
+        order.append(gains.argmax())
+    assert diverse_order(boxes, scores, 99, (0.5, 3.0)).tolist() == order
+
+
+def test_spreading_solves_its_linear_system():
+    hierarchy = grid_hierarchy(random_video(0))
+    scene = describe_scene(hierarchy.superpixels, hierarchy.analysis)
+    data = np.random.default_rng(0).random(len(scene.area))
+
+    def solved(rows):
+        matrix = np.zeros((len(data), len(data)))
+        matrix[np.repeat(np.arange(len(data)), np.diff(rows.starts)), rows.others] = 0.8 * rows.weights
+        return np.linalg.solve(np.eye(len(data)) - matrix, data * (1 - matrix.sum(axis=1)))
+
+    found = spread_in_space(scene, data, 0.8, 60), *spread_in_time(scene, data, 0.8)
+    np.testing.assert_allclose(found, [solved(rows) for rows in (scene.beside, scene.before, scene.after)], atol=1e-4)
+
+
+def test_spreading_by_looks_keeps_colours_apart():
+    scene, boxes = sliding_square()
+    inside = within(scene, boxes)
+    np.testing.assert_allclose(spread_by_looks(scene, inside, scene.area), inside, atol=0.1)
+
+
+def test_distances_to_the_rim_are_close_to_dijkstras():
+    pairs = grid_hierarchy(random_video(0, (1, 48, 64))).analysis.spatial.pairs
+    costs, sources = np.random.default_rng(0).uniform(0.2, 1, len(pairs)), np.arange(192) % 16 == 0
+    exact = dijkstra(coo_array((costs, pairs.T), (192, 192)), False, np.flatnonzero(sources), min_only=True)
+    ratios = distance_to(sources, pairs, costs)[~sources] / exact[~sources]
+    assert ratios.min() > 0.9999  # each is the cost of a real path
+    assert ratios.mean() < 1.005

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from skimage.segmentation import slic
+
+from skstp import SupervoxelSegmenter
+from tests.scenes import no_flow, random_video
+
+
+@pytest.mark.parametrize("linkage", ["average", "balanced"])
+def test_levels_are_nested_and_come_at_the_inputs_size(linkage):
+    hierarchy = SupervoxelSegmenter(linkage=linkage, resolution=32).fit_transform([random_video(0, (3, 40, 64))])[0]
+    fine, coarse = hierarchy.labels(40), hierarchy.labels(7)
+    assert fine.shape == (3, 40, 64)
+    assert (len(np.unique(fine)), len(np.unique(coarse))) == (40, 7)
+    assert len(np.unique(fine * 7 + coarse)) == 40
+
+
+def test_scikit_images_slic_can_make_the_superpixels():
+    video = random_video(0)
+    hierarchy = SupervoxelSegmenter(superpixels=lambda frame: slic(frame, 9)).transform([video])[0]
+    np.testing.assert_array_equal(hierarchy.labels()[0], slic(video[0], 9) - 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("flow", lambda a, b: np.zeros((2, *a.shape[:2]))),
+        ("flow", lambda a, b: no_flow(a, b) + np.nan),
+        ("edges", lambda frame: frame[..., 0]),
+        ("superpixels", lambda frame: frame / 2),
+    ],
+)
+def test_a_callable_that_returns_nonsense_is_named(name, function):
+    with pytest.raises(ValueError, match=f"{name}= must return"):
+        SupervoxelSegmenter(**{name: function}).transform([random_video(0)])
+
+
+def test_the_cache_changes_no_result(tmp_path):
+    segmenter, video = SupervoxelSegmenter(alpha_2hop=0.5, alpha_dis="auto", linkage="average"), random_video(1)
+    plain = segmenter.transform([video])[0]
+    for _ in range(2):
+        np.testing.assert_array_equal(
+            segmenter.set_params(memory=tmp_path).transform([video])[0].parents, plain.parents
+        )
+    assert len(list(tmp_path.rglob("*.npz"))) == 1
+
+
+def test_a_long_clip_is_refused_with_the_remedy():
+    with pytest.raises(ValueError, match="propose_shots"):
+        SupervoxelSegmenter(max_frames=3).transform([random_video(0)])

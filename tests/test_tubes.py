@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skstp import Tubes
+from skstp.superpixels import Superpixels
+from skstp.tubes import box_iou, box_of
+
+
+def test_iou_of_boxes_with_exclusive_ends():
+    others = np.array([[0, 0, 2, 2], [1, 0, 3, 2], [2, 0, 4, 2], [np.nan] * 4, [1, 1, 1, 1]])
+    np.testing.assert_allclose(box_iou(np.array([0, 0, 2, 2]), others), [1, 1 / 3, 0, 0, 0])
+
+
+def test_indexing_keeps_scores_names_and_masks_together():
+    masks = np.zeros((3, 2, 4, 5), bool)
+    for index in range(3):
+        masks[index, 0, index, 1:3] = True
+    tubes = Tubes.from_masks(masks, scores=[0.9, 0.5, 0.7], names="abc", start=7)
+    chosen = tubes[tubes.scores > 0.6]
+    assert (chosen.names, chosen.start, chosen.frames.tolist()) == (("a", "c"), 7, [7, 8])
+    np.testing.assert_array_equal(chosen.mask(1), masks[2])
+    np.testing.assert_array_equal(tubes[-1].boxes, [[[1, 2, 3, 3], [np.nan] * 4]])
+    assert len(tubes[:0]) == 0
+
+
+@pytest.mark.parametrize(
+    ("boxes", "message"),
+    [
+        ([[5, 0, 2, 2]], "inverted"),
+        ([[0, 0, np.nan, 2]], "not finite"),
+        ([[0, 0, np.inf, 2]], "not finite"),
+        ([1, 2], "shape"),
+    ],
+)
+def test_bad_boxes_are_refused(boxes, message):
+    with pytest.raises(ValueError, match=message):
+        Tubes(boxes)
+
+
+@given(st.integers(0, 6), st.integers(0, 8), st.integers(7, 40), st.integers(9, 40))
+def test_boxes_scale_to_the_input_exactly_as_masks_do(y, x, height, width):
+    maps = np.zeros((1, 7, 9), np.uint16)
+    maps[0, y : y + 2, x : x + 3] = 1
+    superpixels = Superpixels(maps, np.array([0, 2]), (height, width))
+    np.testing.assert_array_equal(
+        superpixels.to_input(box_of(maps[0] == 1)), box_of(superpixels.paint(np.arange(2))[0])
+    )
