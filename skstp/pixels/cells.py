@@ -55,16 +55,12 @@ class _Frame(NamedTuple):
 
 @kernel
 def _sum_maps(labels: np.ndarray, n_labels: int, maps: np.ndarray) -> np.ndarray:
-    """Return by label the sums of 1, x, y, and each of ``maps`` (k, height, width)."""
-    sums = np.zeros((n_labels, 3 + len(maps)), np.float32)
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            label = labels[y, x]
-            sums[label, 0] += np.float32(1)
-            sums[label, 1] += np.float32(x)
-            sums[label, 2] += np.float32(y)
-            for index in range(len(maps)):
-                sums[label, 3 + index] += maps[index, y, x]
+    """Return by label the number of pixels, and then the sum of each of ``maps`` (k, height, width)."""
+    sums = np.zeros((n_labels, 1 + len(maps)), np.float32)
+    for (y, x), label in np.ndenumerate(labels):
+        sums[label, 0] += np.float32(1)
+        for index in range(len(maps)):
+            sums[label, 1 + index] += maps[index, y, x]
     return sums
 
 
@@ -91,7 +87,8 @@ def _find_cells(rgb: np.ndarray, flow: np.ndarray) -> _Frame:
     clusters, planes, *_ = slic_clusters(lab, min(N_CELLS, -(-rgb[..., 0].size // _LEAST_AREA)), _COMPACTNESS)
     labels = number_from_zero(clusters.ravel()).astype(np.uint16).reshape(clusters.shape)
     edges, count = colour_gradient(lab), int(labels.max()) + 1
-    sums = _sum_maps(labels, count, np.stack([*planes, *cv2.split(flow), edges, *_texture(planes[0], edges)]))
+    ys, xs = np.indices(labels.shape, np.float32)
+    sums = _sum_maps(labels, count, np.stack([xs, ys, *planes, *cv2.split(flow), edges, *_texture(planes[0], edges)]))
     centroids, colour, moves, texture = np.hsplit(sums[:, 1:] / sums[:, :1], [2, 5, 7])
     camera = fit_camera(flow).astype(np.float32)
     own_flow = moves - centroids[:, :1] * camera[:, 0] - centroids[:, 1:] * camera[:, 1] - camera[:, 2]
