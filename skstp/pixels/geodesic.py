@@ -93,7 +93,8 @@ def _take_detours(starts: np.ndarray, others: np.ndarray, indices: np.ndarray, c
             direct[others[first]] = indices[first]
         for first in range(starts[n], starts[n + 1]):
             for second in range(starts[others[first]], starts[others[first] + 1]):
-                if (pair := direct[others[second]]) >= 0:
+                pair = direct[others[second]]
+                if pair >= 0:
                     costs[pair] = min(costs[pair], costs[indices[first]] + costs[indices[second]])
         for first in range(starts[n], starts[n + 1]):
             direct[others[first]] = -1

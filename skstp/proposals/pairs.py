@@ -60,7 +60,7 @@ class PairFeatureExtractor(VideoEstimator):
     def __init__(
         self,
         *,
-        n_supervoxels: int | tuple[int, ...] = (100, 400, 1600),
+        n_supervoxels: int | tuple[int, ...] = (150, 500),
         features: str = "rich",
         n_jobs: int | None = None,
     ) -> None:

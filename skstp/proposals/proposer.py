@@ -92,7 +92,7 @@ class RandomPrimProposer(VideoEstimator):
         stop_draw: str = "proposal",
         n_keyframes: int = 8,
         n_seeds: int = 40,
-        n_draws: int = 900,
+        n_draws: int = 400,
         n_fused: int = 100,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,

@@ -61,7 +61,7 @@ class SupervoxelSegmenter(VideoEstimator):
         Whether d_mb and d_edge are geodesic distances, as in the paper, or means along the border, which is quicker.
     alpha_mu, alpha_col, alpha_flow, alpha_mb, alpha_edge : float
         The weights in equation 1 of mean colour, colour histogram, flow histogram, motion boundary and image edge.
-        Each cue is near 1 between superpixels that clearly differ in it.
+        Each cue is near 1 between superpixels that clearly differ in it. The defaults won a grid search.
     alpha_2hop : float or None
         The constant of equation 2. None leaves out the second-order edges.
     alpha_mu_t, alpha_col_t, alpha_flow_t : float
@@ -110,7 +110,7 @@ class SupervoxelSegmenter(VideoEstimator):
     def __init__(
         self,
         *,
-        linkage: str | tuple[str, ...] = ("balanced", "average"),
+        linkage: str | tuple[str, ...] = "average",
         resolution: int | None = 360,
         n_superpixels: int | str = "auto",
         compactness: float = 10.0,
@@ -119,16 +119,16 @@ class SupervoxelSegmenter(VideoEstimator):
         edges: str | FrameFunction = "gradient",
         backward_flow: bool = False,
         geodesic: bool = False,
-        alpha_mu: float = 1.0,
-        alpha_col: float = 1.0,
-        alpha_flow: float = 1.0,
-        alpha_mb: float = 1.0,
-        alpha_edge: float = 1.0,
+        alpha_mu: float = 3.0,
+        alpha_col: float = 3.0,
+        alpha_flow: float = 3.0,
+        alpha_mb: float = 3.0,
+        alpha_edge: float = 0.3,
         alpha_2hop: float | None = None,
-        alpha_mu_t: float = 1.0,
-        alpha_col_t: float = 1.0,
-        alpha_flow_t: float = 1.0,
-        alpha_dis: float | str | None = None,
+        alpha_mu_t: float = 0.3,
+        alpha_col_t: float = 0.3,
+        alpha_flow_t: float = 3.0,
+        alpha_dis: float | str | None = 6.0,
         max_frames: int | None = 3000,
         memory: str | os.PathLike[str] | None = None,
         n_jobs: int | None = None,
