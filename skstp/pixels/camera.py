@@ -1,5 +1,7 @@
 """The camera's share of the optical flow."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from skstp.runtime.jit import kernel
@@ -33,22 +35,37 @@ def _refit(points: np.ndarray, moves: np.ndarray, trust: np.ndarray, model: np.n
             model[axis, row] = system[row, 3 + axis] / system[row, row]
 
 
+@kernel
+def _fit(points: np.ndarray, moves: np.ndarray, trust: np.ndarray, model: np.ndarray, tolerance: float) -> None:
+    for index in range(_ROUNDS):
+        _refit(points, moves, trust, model, max(0.3, tolerance * 0.75**index))
+
+
+@lru_cache(maxsize=8)
+def _samples(height: int, width: int) -> tuple[np.ndarray, ...]:
+    """Return a grid of pixels: their flat indices, their x, y, 1, the trust in each, and which are near the rim."""
+    step = max(1, int(np.sqrt(height * width / _SAMPLES)))
+    ys, xs = np.mgrid[min(step, height) // 2 : height : step, min(step, width) // 2 : width : step].reshape(2, -1)
+    rim = np.maximum(abs(2 * xs / width - 1), abs(2 * ys / height - 1))
+    return ys * width + xs, np.column_stack([xs, ys, np.ones(len(xs))]), 0.1 + rim**2, rim >= min(0.6, rim.max())
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    """Do as `numpy.median` along the first axis does, with less overhead."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
 def fit_camera(flow: np.ndarray) -> np.ndarray:
     """Return the affine model (2, 3) of the background's flow: at pixel x, y it is ``model @ (x, y, 1)``.
 
     The fit is robust, and trusts the rim of the frame most, since a large object tends to fill the middle.
     """
-    height, width = flow.shape[:2]
-    step = max(1, int(np.sqrt(height * width / _SAMPLES)))
-    ys, xs = np.mgrid[min(step, height) // 2 : height : step, min(step, width) // 2 : width : step].reshape(2, -1)
-    moves = flow[ys, xs].astype(float)
-    rim = np.maximum(abs(2 * xs / width - 1), abs(2 * ys / height - 1))
-    points, trust = np.column_stack([xs, ys, np.ones(len(xs))]), 0.1 + rim**2
+    pixels, points, trust, near_rim = _samples(*flow.shape[:2])
+    moves = flow.reshape(-1, 2).take(pixels, axis=0).astype(float)
     model = np.zeros((2, 3))
-    model[:, 2] = np.median(moves[rim >= min(0.6, rim.max())], axis=0)
-    tolerance = max(0.3, 2 * np.median(np.hypot(*(moves - model[:, 2]).T)))
-    for index in range(_ROUNDS):
-        _refit(points, moves, trust, model, max(0.3, tolerance * 0.75**index))
+    model[:, 2] = _median(moves[near_rim])
+    _fit(points, moves, trust, model, float(2 * _median(np.hypot(*(moves - model[:, 2]).T))))
     return model
 
 

@@ -122,22 +122,24 @@ def _follow_flow(
     height, width = labels.shape
     sums = np.empty((len(slots), 2), np.float32)
     lightness, half = np.float32(LIGHTNESS), np.float32(_MATCH_CONTRAST**2)
+    sources, targets, partners = labels.ravel(), np.empty(width, np.int32), other_labels.ravel()
+    colours, other_colours = lab.ravel(), other_lab.ravel()
     for y in range(height):
-        last_a = last_b = slot = -1
         for x in range(width):
-            to_x, to_y = np.float32(x + 0.5) + flow[y, x, 0], np.float32(y + 0.5) + flow[y, x, 1]
-            if not (0 <= to_x < width and 0 <= to_y < height):
+            to_x = np.float32(x) + np.float32(0.5) + flow[y, x, 0]
+            to_y = np.float32(y) + np.float32(0.5) + flow[y, x, 1]
+            stays = (to_x >= 0) & (to_x < width) & (to_y >= 0) & (to_y < height)
+            targets[x] = np.int32(to_y) * width + np.int32(to_x) if stays else -1
+        for x in range(width):
+            if targets[x] < 0:
                 continue
-            u, v = np.uint32(to_x), np.uint32(to_y)
-            a, b = np.int64(labels[y, x]), np.int64(other_labels[v, u])
-            if a != last_a or b != last_b:
-                n_known, last_a, last_b = heads[-1], a, b
-                slot = pair_slot(heads, slots, a, b)
-                if slot == n_known:
-                    sums[slot, 0] = sums[slot, 1] = 0
-            dl = (np.float32(lab[y, x, 0]) - np.float32(other_lab[v, u, 0])) * lightness
-            da = np.float32(lab[y, x, 1]) - np.float32(other_lab[v, u, 1])
-            db = np.float32(lab[y, x, 2]) - np.float32(other_lab[v, u, 2])
+            here, there, n_known = np.uint32(y * width + x), np.uint32(targets[x]), heads[-1]
+            slot = np.uint32(pair_slot(heads, slots, np.int64(sources[here]), np.int64(partners[there])))
+            if slot == n_known:
+                sums[slot, 0] = sums[slot, 1] = 0
+            dl = (np.float32(colours[3 * here]) - np.float32(other_colours[3 * there])) * lightness
+            da = np.float32(colours[3 * here + 1]) - np.float32(other_colours[3 * there + 1])
+            db = np.float32(colours[3 * here + 2]) - np.float32(other_colours[3 * there + 2])
             sums[slot, 0] += np.float32(1)
             sums[slot, 1] += half / (half + dl * dl + da * da + db * db)
     return sums[: heads[-1]]

@@ -33,8 +33,8 @@ def _paper() -> dict[str, Any]:
 
 def _fast() -> dict[str, Any]:
     return {
-        "supervoxels__resolution": 320,
-        "supervoxels__n_superpixels": 500,
+        "supervoxels__resolution": 300,
+        "supervoxels__n_superpixels": 450,
         "supervoxels__flow": "dis-fast",
         "propose__n_keyframes": 6,
         "propose__n_seeds": 20,

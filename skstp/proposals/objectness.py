@@ -6,6 +6,7 @@ from scipy.ndimage import gaussian_filter1d
 from skstp.pixels.analysis import Analysis
 from skstp.proposals.diffusion import distance_to, spread, spread_by_looks, spread_in_space
 from skstp.proposals.scene import Scene, colour_contrast, motion_contrast
+from skstp.runtime.threads import thread_map
 
 
 def _frame_means(scene: Scene, values: np.ndarray) -> np.ndarray:
@@ -29,7 +30,7 @@ def _offset_from_mass(scene: Scene, mass: np.ndarray) -> tuple[np.ndarray, np.nd
     return np.sqrt(spreads), np.sqrt((squares[0] + squares[1]) / (scene.width * scene.height))
 
 
-def objectness_cues(scene: Scene, analysis: Analysis) -> dict[str, np.ndarray]:
+def objectness_cues(scene: Scene, analysis: Analysis, n_jobs: int) -> dict[str, np.ndarray]:
     """Return by name what speaks for or against each superpixel being on an object."""
     statistics, pairs, on_rim = analysis.statistics, analysis.spatial.pairs, scene.rim > 0
     motion, colour = motion_contrast(analysis), colour_contrast(analysis)
@@ -39,24 +40,32 @@ def objectness_cues(scene: Scene, analysis: Analysis) -> dict[str, np.ndarray]:
         """How hard it is to get there from the rim. Powers of the contrasts make weak borders nearly free."""
         return _relative(scene, distance_to(on_rim, pairs, costs), 0.05)
 
+    by_both, by_motion, by_colour = thread_map(
+        enclosure, [motion * colour, motion * motion, colour * colour * colour], n_jobs
+    )
     cues = {
         "speed": _relative(scene, np.hypot(*statistics.own_flow.T), 0.1),
         "change": _relative(scene, statistics.change / (0.1 + statistics.texture), 1.0),
-        "enclosure": enclosure(motion * colour),
+        "enclosure": by_both,
         "texture": statistics.texture,
     }
     activity = cues["speed"] * cues["change"] * cues["enclosure"]
     noisy = cues | {
         "turmoil": _relative(scene, statistics.turmoil, 0.01),
-        "motion enclosure": enclosure(motion * motion),
-        "colour enclosure": enclosure(colour * colour * colour),
+        "motion enclosure": by_motion,
+        "colour enclosure": by_colour,
     }
-    cues |= {f"mean {name}": spread(scene, values, 0.85) for name, values in noisy.items()}
+    *means, recent, lasting = thread_map(
+        lambda job: spread(scene, *job),
+        [*((values, 0.85) for values in noisy.values()), (activity, 0.6), (activity, 0.97)],
+        n_jobs,
+    )
+    cues |= {f"mean {name}": values for name, values in zip(noisy, means, strict=True)}
     cues |= {
         "off centre": np.hypot(across, down),
         "near rim": np.maximum(across, down),
-        "recent activity": _relative(scene, spread(scene, activity, 0.6), 1e-3),
-        "lasting activity": _relative(scene, spread(scene, activity, 0.97), 1e-3),
+        "recent activity": _relative(scene, recent, 1e-3),
+        "lasting activity": _relative(scene, lasting, 1e-3),
         "activity of its looks": _relative(scene, spread_by_looks(scene, activity, scene.area), 1e-3),
         "looks like the rim": spread_in_space(
             scene, spread_by_looks(scene, np.maximum(across, down) > 0.85, scene.area)

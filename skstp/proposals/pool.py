@@ -33,6 +33,9 @@ class Pool(NamedTuple):
         """A first estimate of each candidate's overlap with an object, from its shapes alone."""
         return self.sample_scores.mean(axis=(1, 2))
 
+    def take(self, rows: np.ndarray | list[int]) -> "Pool":
+        return Pool(*(column[rows] for column in self))
+
     @classmethod
     def join(cls, pools: list["Pool"]) -> "Pool":
         return cls(*map(np.concatenate, zip(*pools, strict=True)))

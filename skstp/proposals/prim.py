@@ -20,6 +20,7 @@ class Growth(NamedTuple):
     n_frames: int
     full_duration: bool
     draw_once: bool  # whether one threshold is drawn for the proposal, or one at every step
+    largest: float = np.inf  # a volume at which it stops for certain
 
 
 class _Graph(NamedTuple):
@@ -101,19 +102,20 @@ def _grow(
         threshold, volume, n_covered, n_slots = uniform(state), 0.0, 0, 0
         while True:
             inside[region] = True
-            for entry in range(graph.part_starts[region], graph.part_starts[region + 1]):
-                set_bit(members[proposal], graph.parts[entry])
+            for part in graph.parts[graph.part_starts[region] : graph.part_starts[region + 1]]:
+                set_bit(members[proposal], part)
             volume += regions.volumes[region]
             n_covered += _add_boxes(tube, regions, region)
             n_slots = _extend_frontier(frontier, n_slots, graph, region, inside)
             entry = _draw_edge(frontier, graph, inside, state)
             if entry < 0:
                 break
+            region = np.int64(graph.others[entry])
             if n_covered == growth.n_frames or not growth.full_duration:
                 stop = (1 - graph.weights[entry] + _count_below(growth.sizes, volume) / len(growth.sizes)) / 2
-                if (threshold if growth.draw_once else uniform(state)) < stop:
+                too_large = volume + regions.volumes[region] > growth.largest
+                if too_large or (threshold if growth.draw_once else uniform(state)) < stop:
                     break
-            region = np.int64(graph.others[entry])
         for slot in range(n_slots):
             frontier.tree[len(frontier.tree) // 2 + slot] = 0
         sum_tree_refresh(frontier.tree, np.int64(0), n_slots - 1)
@@ -133,12 +135,9 @@ class PrimSampler:
         seeds = np.cumsum(np.ones(count) if seed_weights is None else seed_weights, dtype=float)
         weights = probabilities.clip(_LEAST_WEIGHT, 1).astype(np.float32)[indices]
         labels = level.regions.labels
-        part_starts, parts, _ = adjacency(
-            np.column_stack([labels, np.arange(len(labels), dtype=np.int32)]), count, (0, 1)
-        )
-        self._graph = _Graph(starts, others, weights, seeds, part_starts, parts)
-        n_slots = 1 << max(1, len(level.pairs)).bit_length()
-        self._frontier = _Frontier(np.zeros(2 * n_slots), np.empty(n_slots, np.int64))
+        ownership = np.column_stack([labels, np.arange(len(labels), dtype=np.int32)])
+        part_starts, parts, _ = adjacency(ownership, count, (0, 1))
+        self._graph = _Graph(starts, others, weights, seeds, part_starts, parts.view(np.uint32))
         self._regions, self._growth = level.regions, growth
 
     def sample(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -146,5 +145,7 @@ class PrimSampler:
         keys = rng.integers(2**64, size=count, dtype=np.uint64)
         members = np.zeros((count, (len(self._regions.labels) + 7) // 8), np.uint8)
         boxes = empty_boxes(count, self._growth.n_frames)
-        _grow(self._graph, self._regions, self._growth, self._frontier, keys, members, boxes)
+        n_slots = 1 << max(1, len(self._graph.others) // 2).bit_length()
+        frontier = _Frontier(np.zeros(2 * n_slots), np.empty(n_slots, np.int64))
+        _grow(self._graph, self._regions, self._growth, frontier, keys, members, boxes)
         return members, np.where(boxes[..., 2:3] > 0, boxes.astype(np.float32), np.float32(np.nan))

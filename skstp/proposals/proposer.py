@@ -166,8 +166,10 @@ class RandomPrimProposer(VideoEstimator):
         return Effort(self.n_keyframes, self.n_seeds, self.n_draws, self.n_fused)
 
     def _growth(self, sizes: np.ndarray, hierarchy: Hierarchy) -> Growth:
-        volumes = sizes * hierarchy.superpixels.maps.size
-        return Growth(volumes, hierarchy.n_frames, bool(self.full_duration), self.stop_draw == "proposal")
+        volume, draw_once = hierarchy.superpixels.maps.size, self.stop_draw == "proposal"
+        # Draws that swallow the background would take most of the pool's time, and never be ranked high.
+        largest = 1.25 * max(sizes[-1], 0.2) * volume if self.rank else np.inf
+        return Growth(sizes * volume, hierarchy.n_frames, bool(self.full_duration), draw_once, float(largest))
 
     def _search(self, merges: MergeGraph, growth: Growth, seed: int, n_jobs: int) -> list[np.ndarray]:
         search = Search(merges, self._effort(), n_jobs)

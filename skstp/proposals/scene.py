@@ -1,6 +1,6 @@
 """A video's superpixels, laid out for the kernels that follow objects through them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from skstp.pixels.statistics import euclidean
 from skstp.proposals.features import rim_lengths
 from skstp.proposals.palette import appearance_codes
 from skstp.runtime.jit import kernel
+from skstp.runtime.threads import thread_map
 from skstp.superpixels import Superpixels
 
 
@@ -58,11 +59,6 @@ def _rows(starts: np.ndarray, others: np.ndarray, weights: np.ndarray, slack: np
     return rows
 
 
-def _flow_rows(pairs: np.ndarray, side: int, votes: np.ndarray, area: np.ndarray) -> Rows:
-    starts, others, indices = adjacency(pairs, len(area), (side, side + 1))
-    return _rows(starts, others, votes.take(indices), 0.02 * area)
-
-
 def motion_contrast(analysis: Analysis) -> np.ndarray:
     """Return the difference in flow across each spatial edge, relative to how much moves there."""
     flow, pairs = analysis.statistics.own_flow, analysis.spatial.pairs
@@ -76,12 +72,30 @@ def colour_contrast(analysis: Analysis) -> np.ndarray:
     return cues[:, 0] + cues[:, 1] + cues[:, 4].clip(max=1)
 
 
-def describe_scene(superpixels: Superpixels, analysis: Analysis) -> Scene:
-    statistics, links = analysis.statistics, analysis.links
-    length, colour, motion = analysis.spatial.values[:, 5], colour_contrast(analysis), motion_contrast(analysis)
-    starts, others, indices = adjacency(analysis.spatial.pairs, len(superpixels))
+def _within_frames(analysis: Analysis) -> dict[str, Any]:
+    area, length = analysis.statistics.area, analysis.spatial.values[:, 5]
+    colour, motion = colour_contrast(analysis), motion_contrast(analysis)
+    starts, others, indices = adjacency(analysis.spatial.pairs, len(area))
     likeness = length * np.exp(-2 * colour - motion)
-    votes = links.values[:, 1] * np.exp(-euclidean(statistics.colour, statistics.colour, links.pairs) / 15)
+    return {
+        "beside": _rows(starts, others, likeness.take(indices), 0.1 * np.sqrt(area)),
+        "borders": np.column_stack([length, length * colour, length * motion]).take(indices, axis=0),
+    }
+
+
+def _between_frames(analysis: Analysis) -> dict[str, Any]:
+    statistics, (pairs, sums) = analysis.statistics, analysis.links
+    votes = sums[:, 1] * np.exp(-euclidean(statistics.colour, statistics.colour, pairs) / 15)
+    found = {}
+    for side, name in enumerate(("after", "before")):
+        starts, others, indices = adjacency(pairs, len(statistics.area), (side, side + 1))
+        found[name] = _rows(starts, others, votes.take(indices), 0.02 * statistics.area)
+    return found
+
+
+def describe_scene(superpixels: Superpixels, analysis: Analysis, n_jobs: int = 1) -> Scene:
+    statistics = analysis.statistics
+    within, between = thread_map(lambda describe: describe(analysis), (_within_frames, _between_frames), n_jobs)
     height, width = superpixels.maps.shape[1:]
     x, y = np.ascontiguousarray(statistics.centroids.T)
     return Scene(
@@ -96,8 +110,6 @@ def describe_scene(superpixels: Superpixels, analysis: Analysis) -> Scene:
         flow=statistics.flow,
         rim=rim_lengths(superpixels, statistics.boxes),
         codes=appearance_codes(statistics).view(np.uint32),
-        beside=_rows(starts, others, likeness.take(indices), 0.1 * np.sqrt(statistics.area)),
-        borders=np.column_stack([length, length * colour, length * motion]).take(indices, axis=0),
-        before=_flow_rows(links.pairs, 1, votes, statistics.area),
-        after=_flow_rows(links.pairs, 0, votes, statistics.area),
+        **within,
+        **between,
     )

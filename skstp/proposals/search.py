@@ -1,6 +1,8 @@
 """The search for one video's ranked tubes: a pool of candidates from four sources, a ranker, and a diverse order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,6 @@ from skstp.proposals.objectness import objectness_cues
 from skstp.proposals.outline import outline
 from skstp.proposals.pool import Pool, Source, describe_tubes
 from skstp.proposals.prim import Growth, PrimSampler
-from skstp.proposals.regions import group_sums
 from skstp.proposals.scene import describe_scene
 from skstp.proposals.seeds import cross_sections, frame_shapes, spaced_frames
 from skstp.proposals.selection import diverse_order
@@ -24,7 +25,7 @@ from skstp.runtime.threads import thread_map
 
 _THRESHOLDS = (0.15, 0.22, 0.3, 0.4, 0.5, 0.6, 0.7)  # of each frame's highest objectness
 _SAMPLES = 11  # frames in which a tube is judged
-_FURTHER_DRAWS = 500
+_DRAWS_A_JOB, _FURTHER_DRAWS = 100, 400
 # How much score counts against novelty. Two picks in three look for a new object, the third for a tighter tube.
 _GREED = (0.8, 0.8, 4.0)
 
@@ -55,8 +56,8 @@ class Search:
 
     def __init__(self, merges: MergeGraph, effort: Effort, n_jobs: int) -> None:
         self.merges, self.effort, self.n_jobs = merges, effort, n_jobs
-        self.scene = describe_scene(merges.graph.hierarchy.superpixels, merges.graph.analysis)
-        self.cues = objectness_cues(self.scene, merges.graph.analysis)
+        self.scene = describe_scene(merges.graph.hierarchy.superpixels, merges.graph.analysis, n_jobs)
+        self.cues = objectness_cues(self.scene, merges.graph.analysis, n_jobs)
         self._n_frames = merges.graph.hierarchy.n_frames
         self._seen: set[bytes] = set()
 
@@ -81,12 +82,10 @@ class Search:
         """Return the main pool."""
         self._models, self._growth, self._rng = models, growth, np.random.default_rng(seed)
         self._samplers = self._prim_samplers()
-        jobs = [None, *self.keyframes()]
-        parts = thread_map(lambda frame: self._unseeded() if frame is None else self._carried(frame), jobs, self.n_jobs)
-        pool = self._distinct(Pool.join(list(parts)))
+        carrying = [partial(self._carried, frame) for frame in self.keyframes()]
+        pool = self._run([self._thresholded, *carrying, *self._drawing(self.effort.n_draws)])
         leaders = diverse_order(pool.sample_boxes, pool.merit, self.effort.n_fused, _GREED)
-        fused = self._judge(fuse(pool.members, pool.sample_boxes, pool.merit, leaders), Source.FUSED)
-        return Pool.join([pool, self._distinct(fused)])
+        return Pool.join([pool, self._run([partial(self._fused, pool, half) for half in np.array_split(leaders, 2)])])
 
     def ranked(self, pool: Pool, ranker: LogisticRegression, count: int) -> Iterator[tuple[Pool, np.ndarray]]:
         """Yield ``count`` tubes and their scores in batches: the main pool in order, then further draws of Prim."""
@@ -94,29 +93,45 @@ class Search:
         while count and len(batch.members):
             scores = ranker.predict_proba(describe_tubes(batch, pool))[:, 1]
             order = diverse_order(batch.sample_boxes, scores, count, _GREED)
-            yield Pool(*(column[order] for column in batch)), scores[order]
+            yield batch.take(order), scores[order]
             if count := count - len(order):
-                batch = self._distinct(self._drawn(_FURTHER_DRAWS))
+                batch = self._run(self._drawing(_FURTHER_DRAWS))
+
+    def _run(self, jobs: list[Callable[[], Pool]]) -> Pool:
+        """Return what the jobs find, without empty tubes, and without those whose boxes have been offered before."""
+        pool, kept = Pool.join(list(thread_map(call, jobs, self.n_jobs))), []
+        for index in np.flatnonzero(pool.visible):
+            if (key := pool.boxes[index].tobytes()) not in self._seen:
+                self._seen.add(key)
+                kept.append(index)
+        return pool.take(kept)
 
     def _prim_samplers(self) -> list[PrimSampler]:
-        mass = ((self.objectness + 0.02) * self.scene.area)[:, None]
-        return [
-            PrimSampler(
-                level, chances, self._growth, np.sqrt(group_sums(level.regions.labels, mass, len(level.regions.first)))
-            )
-            for level, chances in zip(self.merges.graph.levels, self.merges.probabilities, strict=True)
-        ]
+        mass = (self.objectness + 0.02) * self.scene.area
+        samplers = []
+        for level, chances in zip(self.merges.graph.levels, self.merges.probabilities, strict=True):
+            weights = np.sqrt(np.bincount(level.regions.labels, mass)) * (level.regions.volumes <= self._growth.largest)
+            samplers.append(PrimSampler(level, chances, self._growth, weights))
+        return samplers
 
-    def _unseeded(self) -> Pool:
+    def _drawing(self, count: int) -> list[Callable[[], Pool]]:
+        """Return jobs that make about ``count`` draws of Prim. Each has its own generator, so any thread may run it."""
+        samplers = self._samplers * -(-count // (_DRAWS_A_JOB * len(self._samplers)))
+        jobs = zip(samplers, self._rng.spawn(len(samplers)), strict=True)
+        return [partial(self._drawn, sampler, rng, -(-count // len(samplers))) for sampler, rng in jobs]
+
+    def _drawn(self, sampler: PrimSampler, rng: np.random.Generator, count: int) -> Pool:
+        members, boxes = sampler.sample(rng, count)
+        distinct = {tube.tobytes(): index for index, tube in enumerate(boxes)}
+        return self._judge(members[list(distinct.values())], Source.PRIM)
+
+    def _thresholded(self) -> Pool:
         peaks = np.maximum.reduceat(self.objectness, self.scene.offsets[:-1])[self.scene.frames]
         above = np.array([np.packbits(self.objectness >= share * peaks, bitorder="little") for share in _THRESHOLDS])
-        return Pool.join([self._judge(above, Source.THRESHOLD), self._drawn(self.effort.n_draws)])
+        return self._judge(above, Source.THRESHOLD)
 
-    def _drawn(self, count: int) -> Pool:
-        draws = [sampler.sample(self._rng, -(-count // len(self._samplers))) for sampler in self._samplers]
-        members, boxes = map(np.concatenate, zip(*draws, strict=True))
-        firsts = {tube.tobytes(): index for index, tube in enumerate(boxes)}
-        return self._judge(members[list(firsts.values())], Source.PRIM)
+    def _fused(self, pool: Pool, leaders: np.ndarray) -> Pool:
+        return self._judge(fuse(pool.members, pool.sample_boxes, pool.merit, leaders), Source.FUSED)
 
     def _carried(self, frame: int) -> Pool:
         shapes, features, boxes = self.regions(frame)
@@ -131,12 +146,3 @@ class Search:
         scores = np.zeros((len(members), len(frames), 2), np.float32)
         scores[tubes, samples] = self._models.score(describe_shapes(self.scene, self._shape_cues, sections)[0])
         return Pool(members, boxes, (areas > 0).mean(axis=1), np.full(len(members), source), boxes[:, frames], scores)
-
-    def _distinct(self, pool: Pool) -> Pool:
-        """Drop empty tubes, and those whose boxes have been offered before."""
-        kept = []
-        for index in np.flatnonzero(pool.visible):
-            if (key := pool.boxes[index].tobytes()) not in self._seen:
-                self._seen.add(key)
-                kept.append(index)
-        return Pool(*(column[kept] for column in pool))

@@ -4,6 +4,8 @@ import numpy as np
 
 from skstp.runtime.jit import piece
 
+_CHAINS = 16  # enough that a pair is nearly always first in its chain, which the processor then predicts
+
 
 @piece
 def find_root(parents: np.ndarray, item: int) -> int:
@@ -71,23 +73,24 @@ def sum_tree_sample(tree: np.ndarray, uniform: float) -> int:
 def pair_slot(heads: np.ndarray, slots: np.ndarray, a: int, b: int) -> int:
     """Return the row of ``slots`` that stands for the pair ``a, b``, taking the next free one if it is new.
 
-    ``heads`` has one entry per value of ``a``, -1 at first, and a last entry that counts the rows in use.
-    A row is ``a, b`` and the row of the previous pair with the same ``a``. It suits few partners for each ``a``.
+    ``heads`` starts a few chains for each value of ``a``, and its last entry counts the rows in use.
+    A row is ``a, b`` and the next row of its chain. It suits few partners for each ``a``.
     """
-    slot = heads[a]
+    chain = a * _CHAINS + (b & (_CHAINS - 1))
+    slot = heads[chain]
     while slot >= 0 and slots[slot, 1] != b:
         slot = slots[slot, 2]
     if slot < 0:
         slot = heads[-1]
-        slots[slot, 0], slots[slot, 1], slots[slot, 2] = a, b, heads[a]
-        heads[a] = slot
+        slots[slot, 0], slots[slot, 1], slots[slot, 2] = a, b, heads[chain]
+        heads[chain] = slot
         heads[-1] += 1
     return slot
 
 
 def pair_table(n_items: int, capacity: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the empty ``heads`` and ``slots`` of `pair_slot`."""
-    heads = np.full(n_items + 1, -1, np.int32)
+    heads = np.full(int(n_items) * _CHAINS + 1, -1, np.int32)
     heads[-1] = 0
     return heads, np.empty((capacity, 3), np.int32)
 

@@ -8,7 +8,7 @@ from skstp.runtime.jit import piece
 
 EDGE = np.dtype(
     [
-        ("total", np.float64),  # the sum of share × weight over the original edges
+        ("total", np.float32),  # the sum of share × weight over the original edges
         ("share", np.float32),
         ("contacts", np.int32),  # c of equation 5
         ("ends", np.int32, 2),
@@ -29,7 +29,9 @@ class Adjacency(NamedTuple):
 
 def new_adjacency(n_nodes: int, n_edges: int) -> Adjacency:
     table = np.full(2 * n_nodes * _SLOTS_PER_SUM, -1, np.int32)
-    return Adjacency(np.empty(n_edges, EDGE), np.full(n_nodes, -1, np.int32), np.zeros(n_nodes, np.int32), table)
+    memory = np.empty((n_edges + 1) * EDGE.itemsize, np.uint8)
+    edges = np.frombuffer(memory, EDGE, n_edges, -memory.ctypes.data % EDGE.itemsize)  # none straddles a cache line
+    return Adjacency(edges, np.full(n_nodes, -1, np.int32), np.zeros(n_nodes, np.int32), table)
 
 
 @piece

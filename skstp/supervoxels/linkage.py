@@ -76,7 +76,7 @@ def _move_edges(graph: Adjacency, clusters: _Clusters, queue: Queue, source: int
 
 @piece
 def _absorb(clusters: _Clusters, source: int, target: int) -> bool:
-    """Add one cluster to another. Return whether that may change the cost of the target's other edges."""
+    """Add one cluster to another. Return whether that makes the target last longer."""
     spans = clusters.spans
     longer = spans[source, 0] < spans[target, 0] or spans[source, 1] > spans[target, 1]
     spans[target, 0], spans[target, 1] = (
@@ -85,14 +85,14 @@ def _absorb(clusters: _Clusters, source: int, target: int) -> bool:
     )
     for column in range(clusters.sums.shape[1]):
         clusters.sums[target, column] += clusters.sums[source, column]
-    return clusters.sums.shape[1] > 0 or (longer and len(clusters.words) > 0)
+    return longer
 
 
 @kernel
 def _fill(edges: Graph, graph: Adjacency, clusters: _Clusters, queue: Queue) -> None:
     for edge in range(len(edges.pairs)):
         record, a, b = graph.edges[edge], np.int64(edges.pairs[edge, 0]), np.int64(edges.pairs[edge, 1])
-        record["total"], record["share"] = np.float64(edges.weights[edge]) * edges.shares[edge], edges.shares[edge]
+        record["total"], record["share"] = edges.weights[edge] * edges.shares[edge], edges.shares[edge]
         attach(graph, edge, np.int64(0), a)
         attach(graph, edge, np.int64(1), b)
         register(graph, edge)
@@ -106,10 +106,18 @@ def _agglomerate(graph: Adjacency, clusters: _Clusters, queue: Queue, parents: n
     """Merge the cheapest pair until no edge is left, into ``parents`` and ``costs``. Return the number of nodes."""
     n_nodes = len(graph.heads)
     node_of = np.arange(n_nodes)
+    # A longer life moves a cluster's costs towards the penalty, so none can fall until the merges cost that much.
+    past_penalty = False
     while True:
         edge = pop(queue)
         if edge == GONE:
             return n_nodes
+        if len(clusters.words) and not past_penalty and queue.keys[edge] >= key_of(clusters.penalty):
+            past_penalty = True
+            for waiting in range(len(queue.keys)):
+                if queue.keys[waiting] != GONE:
+                    push(queue, waiting, key_of(_cost(graph, clusters, waiting)))
+            continue
         cost = _cost(graph, clusters, edge)
         if key_of(cost) > queue.keys[edge]:
             push(queue, edge, key_of(cost))
@@ -119,7 +127,7 @@ def _agglomerate(graph: Adjacency, clusters: _Clusters, queue: Queue, parents: n
             source, target = target, source
         queue.keys[edge] = GONE
         unregister(graph, edge)
-        changed = _absorb(clusters, source, target)
+        changed = (_absorb(clusters, source, target) and past_penalty) or clusters.sums.shape[1] > 0
         for mover in (target, source):
             if changed or mover == source:  # moving a cluster's edges to itself reconsiders them
                 _move_edges(graph, clusters, queue, mover, target)
