@@ -1,7 +1,9 @@
 """What the benchmarks share: where the data is, the labelled videos, and their folds."""
 
 import os
+import subprocess
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from sklearn.utils import Bunch
@@ -50,3 +52,16 @@ def middle_frames(data, n_frames):
         videos.append(open_video(video, start=frames.start, stop=frames.stop))
         tubes.append(Tubes.from_masks([[mask[frame] for frame in frames] for mask in truth.masks]))
     return videos, tubes
+
+
+def run_contrib(job, frames):
+    """Return the arrays that a job of contrib_worker.py makes of frames."""
+    if "SKSTP_CONTRIB_PYTHON" not in os.environ:
+        raise SystemExit("Set SKSTP_CONTRIB_PYTHON to a Python that has opencv-contrib-python-headless.")
+    with TemporaryDirectory() as folder:
+        source, target = Path(folder, "frames.npy"), Path(folder, "result.npz")
+        np.save(source, frames)
+        worker = Path(__file__).with_name("contrib_worker.py")
+        subprocess.run([os.environ["SKSTP_CONTRIB_PYTHON"], worker, job, source, target], check=True)
+        with np.load(target) as result:
+            return dict(result)

@@ -18,6 +18,7 @@ from skstp.model_selection import WEIGHTS, VideoObjective, run_study, weight_gri
 from skstp.presets.recipes import make_pipeline
 
 N_TRAIN = 10
+N_SEEDS = 3
 GRID_TRIALS = len(ParameterGrid(weight_grid()))
 FEW_TRIALS = GRID_TRIALS // 5
 
@@ -25,8 +26,10 @@ FEW_TRIALS = GRID_TRIALS // 5
 def searches(segmenter, X, y, seed):
     """Yield the name, the number of trials and the best weights of each search."""
     yield "equal weights", 0, dict.fromkeys(WEIGHTS, 1.0)
-    study = run_study(VideoObjective(segmenter, X, y, weight_space()), FEW_TRIALS, random_state=seed)
-    yield "Optuna", FEW_TRIALS, study.best_params
+    for low, high in [(0.1, 10), (0.3, 3)]:  # the ready space, and the box that the grid spans
+        for each in range(seed, seed + N_SEEDS):
+            study = run_study(VideoObjective(segmenter, X, y, weight_space(low, high)), FEW_TRIALS, random_state=each)
+            yield f"Optuna, {low} to {high}, seed {each}", FEW_TRIALS, study.best_params
     everything = np.arange(len(X))
     options = {"cv": [(everything, everything)], "refit": False, "error_score": "raise"}  # a segmenter learns nothing
     search = RandomizedSearchCV(segmenter, weight_space(), n_iter=FEW_TRIALS, random_state=seed, **options)
