@@ -1,17 +1,20 @@
 """A hierarchy of supervoxels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from skstp.runtime.jit import kernel
 from skstp.superpixels import Superpixels
+from skstp.tubes import Tubes, check_truth
 
 if TYPE_CHECKING:
     from skstp.io.video import Video
     from skstp.pixels.analysis import Analysis
+    from skstp.pixels.frame import PixelSettings
 
 
 @kernel
@@ -87,6 +90,8 @@ class Hierarchy:
         The statistics of the leaves, if they have been measured.
     memory : str or None
         The folder in which later passes over the pixels are cached.
+    pixel_settings : PixelSettings or None
+        How to measure the leaves if ``analysis`` is None. By default, with the built-in flow and edges.
     """
 
     superpixels: Superpixels
@@ -97,6 +102,7 @@ class Hierarchy:
     other_trees: tuple[Tree, ...] = ()
     analysis: "Analysis | None" = None
     memory: str | None = None
+    pixel_settings: "PixelSettings | None" = None
 
     @property
     def tree(self) -> Tree:
@@ -141,6 +147,12 @@ class Hierarchy:
         kind = "a slice of" if self.is_slice else f"{len(self.counts)} levels, up to"
         height, width = self.superpixels.frame_shape
         return f"Hierarchy({kind} {self.counts[0]} supervoxels, {self.n_frames} frames of {width}x{height})"
+
+
+def truth_of(hierarchies: Sequence[Hierarchy], y: Any) -> list[Tubes]:
+    """Check ``y`` against the videos of hierarchies, and return it as one `Tubes` for each."""
+    names, lengths = [each.name for each in hierarchies], [each.n_frames for each in hierarchies]
+    return check_truth(y, names, lengths, [each.superpixels.frame_shape for each in hierarchies])
 
 
 def number_from_zero(labels: np.ndarray) -> np.ndarray:

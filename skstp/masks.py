@@ -31,6 +31,7 @@ class SuperpixelMask:
     members: np.ndarray
 
     def __getitem__(self, frame: int) -> np.ndarray:
+        frame = range(self.superpixels.n_frames)[frame]
         first, end = self.superpixels.offsets[frame : frame + 2]
         inside = np.unpackbits(self.members[first // 8 : end // 8 + 1], bitorder="little")[first % 8 :].view(bool)
         return resize_labels(inside[self.superpixels.maps[frame]], self.superpixels.frame_shape)

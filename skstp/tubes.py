@@ -114,6 +114,11 @@ class Tubes:
             if values is not None and len(values) != len(boxes):
                 raise ValueError(f"There are {len(boxes)} tubes but {len(values)} {name}. Give one for each tube.")
         shape = None if frame_shape is None else (int(frame_shape[0]), int(frame_shape[1]))
+        for mask in per_tube["masks"] or ():
+            if isinstance(mask, np.ndarray):
+                shape = shape or mask.shape[-2:]
+                if mask.shape != (expected := (boxes.shape[1], *shape)):
+                    raise ValueError(f"A mask has the shape {mask.shape}. Give each the boxes' frames: {expected}.")
         vars(self).update(per_tube, boxes=boxes, frame_shape=shape, start=int(start), stride=int(stride), video=video)
 
     @classmethod
@@ -190,8 +195,10 @@ class Tubes:
         )
 
 
-def check_truth(y: Any, names: Sequence[str], lengths: Sequence[int]) -> list[Tubes]:
-    """Return the ground truth ``y`` as one `Tubes` for each video, given the videos' names and frame counts."""
+def check_truth(
+    y: Any, names: Sequence[str], lengths: Sequence[int], shapes: Sequence[Any] | None = None
+) -> list[Tubes]:
+    """Return the truth ``y`` as one `Tubes` for each video, given their names, frame counts and known frame shapes."""
     if y is None:
         raise ValueError("This needs ground truth, but y is None. Pass one Tubes or array of boxes per video.")
     if isinstance(y, Tubes) or (isinstance(y, np.ndarray) and y.dtype != object and y.ndim < 3):
@@ -208,6 +215,11 @@ def check_truth(y: Any, names: Sequence[str], lengths: Sequence[int]) -> list[Tu
             raise ValueError(
                 f"{name} has {length} frames but y[{index}] has {truth.n_frames}. "
                 "Give a box for every frame, with NaN where there is none."
+            )
+        if shapes and shapes[index] and truth.frame_shape not in (None, tuple(shapes[index])):
+            raise ValueError(
+                f"{name} has frames of the shape {shapes[index]} but y[{index}] is for {truth.frame_shape}. "
+                "Give boxes and masks at the resolution of the video."
             )
         truths.append(truth)
     return truths

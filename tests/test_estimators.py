@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import estimator_checks
 from sklearn.utils.validation import check_is_fitted
 
-from skstp import MergeClassifier, PairFeatureExtractor, RandomPrimProposer, SupervoxelSegmenter, UESFlattener
+from skstp import MergeClassifier, PairFeatureExtractor, RandomPrimProposer, SupervoxelSegmenter, Tubes, UESFlattener
 from skstp.datasets import make_moving_objects
 from skstp.io import Video
 
@@ -139,6 +139,9 @@ def test_an_unfitted_step_says_so(name, stages):
         (lambda y: y[:2], "3 videos but y has 2"),
         (lambda y: [y[0], y[1][:, :3], y[2]], r"X\[1\].* has 4 frames but y\[1\] has 3"),
         (lambda y: [y[0], y[1], y[2][..., [2, 1, 0, 3]]], r"X\[2\].*inverted"),
+        (lambda y: [y[0], y[1] + 1000, y[2]], r"at most a pixel of X\[1\]"),
+        (lambda y: [y[0], y[1], y[2] / 64], "fractions"),
+        (lambda y: [y[0], Tubes(y[1], frame_shape=(112, 144)), y[2]], r"X\[1\].*resolution of the video"),
         (lambda y: [each * np.nan for each in y], r"X\[0\]"),
     ],
 )

@@ -86,6 +86,11 @@ def _attach(hierarchy: Hierarchy, source: Any, name: str) -> Hierarchy:
             f"{name} covers {hierarchy.n_frames} frames, but {video.name} has {len(shapes)}. Give the frames that were "
             "segmented: skstp.io.open_video(start=, stop=, stride=) selects them."
         )
+    if shapes[0] != hierarchy.superpixels.frame_shape == shapes[0][::-1]:
+        raise ValueError(
+            f"The frames of {name} have the shape {shapes[0][::-1]}, and those of {video.name} {shapes[0]}. "
+            "Transpose the labels to (n_frames, height, width)."
+        )
     return replace(hierarchy, video=video, superpixels=replace(hierarchy.superpixels, frame_shape=shapes[0]))
 
 

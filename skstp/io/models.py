@@ -1,7 +1,7 @@
 """Fitted pipelines as files that hold data only: a zip of one JSON document and plain arrays.
 
 Our estimators and a few simple ones of scikit-learn's are stored by their parameters and fitted attributes, which any
-release can read. Any other estimator goes through skops, and loads only if skops trusts every type in it.
+release can read. Any other estimator goes through skops, and loads only if skops or the caller trusts its types.
 """
 
 import io
@@ -36,6 +36,10 @@ _MODULES = {
 _LOCAL_PARAMETERS = ("memory", "n_jobs")
 
 
+class UntrustedError(TypeError):
+    """Carries the names of the types that the caller has not allowed."""
+
+
 def _known_class(name: str) -> type[BaseEstimator]:
     return getattr(import_module(_MODULES[name]), name)
 
@@ -49,10 +53,7 @@ def _encode_estimator(estimator: BaseEstimator, members: dict[str, bytes]) -> di
     if name not in _MODULES or type(estimator) is not _known_class(name):
         import skops.io
 
-        data = skops.io.dumps(estimator)
-        if untrusted := skops.io.get_untrusted_types(data=data):
-            raise TypeError(f"A {name} could not be loaded without trusting {untrusted}. Use another estimator.")
-        members[member := f"{len(members)}.skops"] = data
+        members[member := f"{len(members)}.skops"] = skops.io.dumps(estimator)
         return {"skops": member}
     parameters = {key: value for key, value in estimator.get_params(deep=False).items() if key not in _LOCAL_PARAMETERS}
     if type(estimator).__module__.startswith("sklearn."):  # its defaults come and go between releases
@@ -87,25 +88,28 @@ def _encode(value: Any, members: dict[str, bytes], place: str) -> Any:
     )
 
 
-def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+def _decode(value: Any, archive: zipfile.ZipFile, trusted: list[str]) -> Any:
     match value:
         case {"list": items}:
-            return [_decode(item, archive) for item in items]
+            return [_decode(item, archive, trusted) for item in items]
         case {"tuple": items}:
-            return tuple(_decode(item, archive) for item in items)
+            return tuple(_decode(item, archive, trusted) for item in items)
         case {"dict": items}:
-            return dict(_decode(items, archive))
+            return dict(_decode(items, archive, trusted))
         case {"array": member}:
             return np.load(io.BytesIO(archive.read(member)), allow_pickle=False)
         case {"skops": member}:
             import skops.io
 
-            return skops.io.loads(archive.read(member))
+            data = archive.read(member)
+            if unknown := sorted({*skops.io.get_untrusted_types(data=data)} - {*trusted}):
+                raise UntrustedError(unknown)
+            return skops.io.loads(data, trusted=trusted)
         case {"class": name, "parameters": parameters, "state": state}:
             kept = {key: item for key, item in parameters.items() if key not in _LOCAL_PARAMETERS}
-            estimator = _known_class(name)(**{key: _decode(item, archive) for key, item in kept.items()})
+            estimator = _known_class(name)(**{key: _decode(item, archive, trusted) for key, item in kept.items()})
             vars(estimator).update(
-                {key: _decode(item, archive) for key, item in state.items() if _is_fitted_attribute(key)}
+                {key: _decode(item, archive, trusted) for key, item in state.items() if _is_fitted_attribute(key)}
             )
             return estimator
     return value
@@ -134,7 +138,7 @@ def save_pipeline(pipeline: Pipeline, path: str | os.PathLike[str], *, overwrite
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
 
 
-def read_pipeline(path: Path) -> Pipeline:
+def read_pipeline(path: Path, trusted: list[str]) -> Pipeline:
     """Return the pipeline in a file of `save_pipeline`."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -145,11 +149,16 @@ def read_pipeline(path: Path) -> Pipeline:
                 raise ValueError(f"its format is {manifest['format']!r}")
             if manifest["version"] > VERSION:
                 raise ValueError(f"its format version {manifest['version']} needs a newer skstp")
-            pipeline = _decode(manifest["pipeline"], archive)
+            pipeline = _decode(manifest["pipeline"], archive, trusted)
             if not isinstance(pipeline, Pipeline):
                 raise TypeError(f"it holds a {type(pipeline).__name__}")
     except PermissionError:
         raise
+    except UntrustedError as error:
+        raise ValueError(
+            f"{path} holds types that are not known to be safe to load. If you trust whoever made it, "
+            f"call skstp.load_pipeline with trusted={error.args[0]}."
+        ) from None
     except Exception as error:  # damage surfaces as any of a dozen errors of zipfile, zlib, JSON and NumPy
         raise ValueError(
             f"Cannot load {path}: {error}. Give an undamaged file written by skstp.save_pipeline."

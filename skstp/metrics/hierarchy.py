@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from skstp.hierarchy import Hierarchy, Tree
+from skstp.hierarchy import Hierarchy, Tree, truth_of
 from skstp.metrics.proposals import pool_objects
 from skstp.pixels.overlap import areas_inside
 from skstp.runtime.jit import kernel
-from skstp.tubes import check_truth
 
 
 @kernel
@@ -98,7 +97,7 @@ def best_node_scores(truth: Any, hierarchy: Hierarchy, *, per_frame: bool = True
     array of shape (n_objects,)
         NaN for an object that is annotated in no frame.
     """
-    (truth,) = check_truth([truth], [hierarchy.name], [hierarchy.n_frames])
+    (truth,) = truth_of([hierarchy], [truth])
     inside, seen = areas_inside(hierarchy.superpixels, truth), truth.present
     best = _best_by_frame(hierarchy, inside) if per_frame else None
     scores = np.full(len(truth), np.nan)
@@ -114,6 +113,6 @@ def hierarchy_score(y_true: Any, hierarchies: Sequence[Hierarchy], *, per_frame:
     """Return the mean of `best_node_scores` over all annotated objects of several videos."""
     if isinstance(hierarchies, Hierarchy) or not all(isinstance(entry, Hierarchy) for entry in hierarchies):
         raise TypeError("hierarchies must be a list with one Hierarchy per video, as SupervoxelSegmenter returns.")
-    truths = check_truth(y_true, [entry.name for entry in hierarchies], [entry.n_frames for entry in hierarchies])
+    truths = truth_of(hierarchies, y_true)
     by_video = [best_node_scores(*pair, per_frame=per_frame) for pair in zip(truths, hierarchies, strict=True)]
     return float(pool_objects(by_video).mean())

@@ -9,7 +9,7 @@ from skstp.tubes import Tubes, box_iou, check_truth
 
 def _check_pair(truth: Any, tubes: Any) -> tuple[Tubes, Tubes]:
     tubes = tubes if isinstance(tubes, Tubes) else Tubes(tubes)
-    return check_truth([truth], ["the prediction"], [tubes.n_frames])[0], tubes
+    return check_truth([truth], ["the prediction"], [tubes.n_frames], [tubes.frame_shape])[0], tubes
 
 
 def _per_object(totals: np.ndarray, counts: np.ndarray, truth: Tubes) -> np.ndarray:
@@ -69,10 +69,5 @@ def mask_overlap(truth: Tubes, tubes: Tubes) -> np.ndarray:
         for tube in np.flatnonzero(tubes.present[:, frame]).tolist():
             mask = tubes.frame_mask(tube, frame)
             for index, target in objects.items():
-                if mask.shape != target.shape:
-                    raise ValueError(
-                        f"The masks of the truth have the shape {target.shape} and those of the tubes {mask.shape}. "
-                        "Give both at the resolution of the video."
-                    )
                 totals[index, tube] += np.count_nonzero(mask & target) / (np.count_nonzero(mask | target) or 1)
     return _per_object(totals, truth.present.sum(axis=1, keepdims=True), truth)

@@ -46,7 +46,9 @@ def _best_by_video(y_true: Any, y_pred: Any, budgets: Sequence[int | None], over
         raise TypeError("y_pred must have one entry per video, and got the tubes of a single one. Wrap it in a list.")
     predictions = [entry if isinstance(entry, Tubes) else Tubes(entry) for entry in y_pred]
     names = [tubes.video.name if tubes.video else f"y_pred[{index}]" for index, tubes in enumerate(predictions)]
-    truths = check_truth(y_true, names, [tubes.n_frames for tubes in predictions])
+    truths = check_truth(
+        y_true, names, [tubes.n_frames for tubes in predictions], [tubes.frame_shape for tubes in predictions]
+    )
     return [_best_within(truth, tubes, budgets, overlap) for truth, tubes in zip(truths, predictions, strict=True)]
 
 

@@ -8,12 +8,11 @@ from itertools import chain, repeat
 import cv2
 import numpy as np
 
-from skstp.io.cache import Arrays, cached
+from skstp.io.cache import Arrays
 from skstp.io.video import Video, shrink
 from skstp.pixels.frame import Edges, PixelSettings, analyse_frame, link_frames
-from skstp.pixels.identity import identify
 from skstp.pixels.statistics import Statistics
-from skstp.pixels.stream import with_neighbours
+from skstp.pixels.stream import cached_pass, with_neighbours
 from skstp.runtime import progress
 from skstp.runtime.threads import thread_map
 from skstp.superpixels import Superpixels
@@ -63,10 +62,8 @@ def _measure(
     """Stream the frames through `analyse_frame`, and number the superpixels across the video."""
     parts: dict[str, list[np.ndarray]] = {name: [] for name in ("maps", "detours", *Statistics._fields)}
     for name, n_columns in _EDGE_COLUMNS.items():
-        parts[f"{name}_pairs"], parts[f"{name}_values"] = (
-            [np.empty((0, 2), np.int32)],
-            [np.empty((0, n_columns), np.float32)],
-        )
+        parts[f"{name}_pairs"] = [np.empty((0, 2), np.int32)]
+        parts[f"{name}_values"] = [np.empty((0, n_columns), np.float32)]
 
     def add(name: str, edges: Edges, first: int, second: int) -> None:
         parts[f"{name}_pairs"].append(edges.pairs + np.array([first, second], np.int32))
@@ -82,7 +79,7 @@ def _measure(
         add("second_order", frame.second_order, offsets[-1], offsets[-1])
         parts["detours"].append(frame.detours + np.array([n_far, n_spatial, n_spatial], np.int32))
         if previous is not None:
-            for name, edges in zip(("temporal", "links"), link_frames(previous, frame, settings), strict=True):
+            for name, edges in zip(("temporal", "links"), link_frames(previous, frame), strict=True):
                 add(name, edges, offsets[-2], offsets[-1])
         offsets.append(offsets[-1] + len(frame.statistics.area))
         n_spatial, n_far, previous = n_spatial + len(frame.spatial.pairs), n_far + len(frame.second_order.pairs), frame
@@ -95,29 +92,26 @@ def analyse(
 ) -> tuple[Superpixels, Analysis]:
     """Find a video's superpixels and measure them, or take both from the cache."""
 
-    def compute() -> Arrays:
-        frames = video.frames(max_frames=max_frames)
+    def measure(frames: Iterator[np.ndarray]) -> Arrays:
         first = next(frames)
         small = (shrink(frame, settings.resolution) for frame in chain([first], frames))
         shape = np.array(video.input_shape or first.shape[:2])
         return _measure(small, None, settings, n_jobs, video.estimated_length) | {"frame_shape": shape}
 
-    identity = None if memory is None else identify(settings)
-    arrays = cached(identity and memory, lambda: ("analysis", video.fingerprint(), identity), compute)
+    arrays = cached_pass(video, ("analysis", *settings), memory, max_frames, measure)
     height, width = arrays["frame_shape"].tolist()
     return Superpixels(arrays["maps"], arrays["offsets"], (height, width)), Analysis.from_arrays(arrays)
 
 
-def analyse_given(video: Video, superpixels: Superpixels, memory: str | None, n_jobs: int) -> Analysis:
+def analyse_given(
+    video: Video, superpixels: Superpixels, settings: PixelSettings, memory: str | None, n_jobs: int
+) -> Analysis:
     """Measure superpixels that were made elsewhere, or take the result from the cache."""
 
-    def compute() -> Arrays:
-        size = superpixels.maps.shape[:0:-1]
-        frames = (cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in video.frames())
-        arrays = _measure(frames, superpixels.maps, PixelSettings(), n_jobs, superpixels.n_frames)
+    def measure(frames: Iterator[np.ndarray]) -> Arrays:
+        small = (cv2.resize(frame, superpixels.maps.shape[:0:-1], interpolation=cv2.INTER_AREA) for frame in frames)
+        arrays = _measure(small, superpixels.maps, settings, n_jobs, superpixels.n_frames)
         del arrays["maps"]
         return arrays
 
-    return Analysis.from_arrays(
-        cached(memory, lambda: ("given", video.fingerprint(), superpixels.fingerprint), compute)
-    )
+    return Analysis.from_arrays(cached_pass(video, (superpixels.fingerprint, *settings), memory, None, measure))

@@ -8,17 +8,16 @@ import cv2
 import numpy as np
 
 from skstp.hierarchy import number_from_zero
-from skstp.io.cache import Arrays, cached
+from skstp.io.cache import Arrays
 from skstp.io.video import Video, shrink
 from skstp.pixels.camera import fit_camera
 from skstp.pixels.edges import FULL_CONTRAST, colour_gradient, motion_boundaries
 from skstp.pixels.flow import FlowFunction
 from skstp.pixels.frame import PixelSettings
-from skstp.pixels.identity import identify
 from skstp.pixels.neighbours import borders, follow_flow
 from skstp.pixels.slic import slic_clusters
 from skstp.pixels.statistics import euclidean
-from skstp.pixels.stream import Trio, onward_flow, with_neighbours
+from skstp.pixels.stream import Trio, cached_pass, onward_flow, with_neighbours
 from skstp.runtime import progress
 from skstp.runtime.jit import kernel
 from skstp.runtime.threads import thread_map
@@ -133,11 +132,10 @@ def find_cells(
 ) -> tuple[Superpixels, Cells]:
     """Find and measure a video's cells, or take them from the cache. Of the settings, resolution and flow count."""
 
-    def compute() -> Arrays:
-        small = (shrink(frame, settings.resolution) for frame in video.frames(max_frames=max_frames))
+    def measure(frames: Iterator[np.ndarray]) -> Arrays:
+        small = (shrink(frame, settings.resolution) for frame in frames)
         return _measure(small, settings.flow, n_jobs, video.estimated_length)
 
-    identity = None if memory is None else identify([settings.resolution, settings.flow])
-    arrays = cached(memory if identity else None, lambda: ("cells", video.fingerprint(), identity), compute)
+    arrays = cached_pass(video, ("cells", settings.resolution, settings.flow), memory, max_frames, measure)
     superpixels = Superpixels(arrays["maps"], arrays["offsets"], video.frame_shape)
     return superpixels, Cells(*(arrays[name] for name in Cells._fields))

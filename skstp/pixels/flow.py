@@ -43,9 +43,9 @@ def estimate_flow(first: np.ndarray, second: np.ndarray, method: str | FlowFunct
     """Return the motion ``dx, dy`` of each pixel of one RGB frame to another, as float32 (height, width, 2)."""
     if isinstance(method, str):
         return _dis_flow(first, second, FLOWS[method])
-    flow = np.ascontiguousarray(method(first, second), np.float32)
-    if flow.shape != (*first.shape[:2], 2) or not np.isfinite(flow).all():
-        raise ValueError(
-            f"flow= must return finite values of shape {(*first.shape[:2], 2)}; it gave the shape {flow.shape}."
-        )
+    flow = np.array(method(first.copy(), second.copy()), np.float32, order="C")  # it may write to, or reuse, arrays
+    if flow.shape != (*first.shape[:2], 2):
+        raise ValueError(f"flow= must return the shape {(*first.shape[:2], 2)}; it gave {flow.shape}.")
+    if not np.isfinite(flow).all():
+        raise ValueError("flow= must return finite values, and gave NaN or infinity. Use 0 where motion is unknown.")
     return flow

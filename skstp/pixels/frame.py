@@ -13,6 +13,7 @@ from skstp.pixels.geodesic import geodesic_distances, place_seeds
 from skstp.pixels.neighbours import best_matches, borders, follow_flow, reciprocal, two_hops
 from skstp.pixels.slic import slic
 from skstp.pixels.statistics import Appearance, Statistics, measure
+from skstp.pixels.stream import onward_flow
 
 FrameFunction = Callable[[np.ndarray], np.ndarray]
 MAX_SUPERPIXELS = 2**16
@@ -54,7 +55,7 @@ class Frame(NamedTuple):
 
 
 def _call_superpixels(function: FrameFunction, rgb: np.ndarray) -> np.ndarray:
-    labels = np.asarray(function(rgb))
+    labels = np.asarray(function(rgb.copy()))
     if labels.shape != rgb.shape[:2] or labels.dtype.kind not in "iub":
         raise ValueError(
             f"superpixels= must return integers of shape {rgb.shape[:2]}; it gave {labels.dtype} {labels.shape}."
@@ -66,7 +67,7 @@ def _call_superpixels(function: FrameFunction, rgb: np.ndarray) -> np.ndarray:
 
 
 def _call_edges(function: FrameFunction, rgb: np.ndarray) -> np.ndarray:
-    edges = np.asarray(function(rgb))
+    edges = np.asarray(function(rgb.copy()))
     if edges.shape != rgb.shape[:2] or not ((edges >= 0) & (edges <= 1)).all():
         raise ValueError(
             f"edges= must return values in 0..1 of shape {rgb.shape[:2]}; "
@@ -107,13 +108,9 @@ def analyse_frame(
     elif labels is None:
         labels = _call_superpixels(settings.superpixels, rgb)  # type: ignore[arg-type]
 
-    backward = None
-    if before is not None and (settings.backward_flow or after is None):
-        backward = estimate_flow(rgb, before, settings.flow)
-    if after is not None:
-        forward = estimate_flow(rgb, after, settings.flow)
-    else:
-        forward = np.zeros((*labels.shape, 2), np.float32) if backward is None else -backward
+    forward, backward = onward_flow((before, rgb, after), settings.flow), None
+    if settings.backward_flow and before is not None:
+        backward = -forward if after is None else estimate_flow(rgb, before, settings.flow)
     camera = fit_camera(forward)
 
     edges = colour_gradient(lab) if isinstance(settings.edges, str) else _call_edges(settings.edges, rgb)
@@ -131,11 +128,11 @@ def analyse_frame(
     return Frame(labels, lab, forward, backward, statistics, appearance, spatial, second_order, detours)
 
 
-def link_frames(first: Frame, second: Frame, settings: PixelSettings) -> tuple[Edges, Edges]:
+def link_frames(first: Frame, second: Frame) -> tuple[Edges, Edges]:
     """Return the reciprocal matches between two consecutive frames, and all their links by the forward flow."""
     pairs, sums = follow_flow(first.labels, first.lab, first.forward, second.labels, second.lab)
     back_pairs, back_sums = pairs[:, ::-1], sums
-    if settings.backward_flow and second.backward is not None:
+    if second.backward is not None:
         back_pairs, back_sums = follow_flow(second.labels, second.lab, second.backward, first.labels, first.lab)
     matches = reciprocal(
         best_matches(pairs[:, 0], pairs[:, 1], sums[:, 1], len(first.statistics.area)),

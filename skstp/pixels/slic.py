@@ -65,10 +65,10 @@ def _update(planes: np.ndarray, centres: np.ndarray, labels: np.ndarray, step: i
             sums[label, 3] += np.float32(x)
             sums[label, 4] += np.float32(y)
             sums[label, 5] += np.float32(1)
-    for label in range(len(centres)):
-        if sums[label, 5] > 0:
+    for centre in range(len(centres)):
+        if sums[centre, 5] > 0:
             for channel in range(5):
-                centres[label, channel] = sums[label, channel] / sums[label, 5]
+                centres[centre, channel] = sums[centre, channel] / sums[centre, 5]
 
 
 def slic_clusters(lab: np.ndarray, n_superpixels: int, compactness: float) -> tuple[np.ndarray, np.ndarray, int, float]:

@@ -81,7 +81,8 @@ def measure(
     maps: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> Statistics:
     """Reduce a frame to its superpixels. ``maps`` are those behind ``texture``, ``turmoil`` and ``change``."""
-    speed, angle = cv2.cartToPolar(*cv2.split(flow), angleInDegrees=True)
+    dx, dy = cv2.split(flow)
+    speed, angle = cv2.cartToPolar(dx, dy, angleInDegrees=True)
     sums, boxes, colour_counts, flow_sums = _sum_pixels(labels, int(labels.max()) + 1, lab, flow, speed, angle, maps)
     means = sums / sums[:, :1]
     cameras_share = means[:, 1:2] * camera[:, 0] + means[:, 2:3] * camera[:, 1] + camera[:, 2]

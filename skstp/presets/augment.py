@@ -30,7 +30,8 @@ def other_view(video: Video, truth: Tubes, rng: np.random.Generator) -> tuple[np
     pixels = read_video(open_video(video, stop=frames.stop, stride=2))
     shape = np.array(pixels.shape[1:3])
     height, width = size = (_VIEW_SIZE * shape).astype(int)
-    corners = np.linspace(*rng.uniform(0, shape - size, (2, 2)), len(frames)).astype(int)
+    first, last = rng.uniform(0, shape - size, (2, 2))
+    corners = np.linspace(first, last, len(frames)).astype(int)
 
     def view(images: list[np.ndarray] | np.ndarray) -> np.ndarray:
         crops = [image[y : y + height, x : x + width] for image, (y, x) in zip(images, corners, strict=True)]

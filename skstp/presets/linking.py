@@ -32,10 +32,13 @@ def _merit(n_tubes: int) -> np.ndarray:
 
 
 class Linker:
-    """Chains of tubes through windows that share ``overlap`` frames. Only the last shared frames stay in memory."""
+    """Chains of tubes through windows that share ``overlap`` frames. Only the last shared frames stay in memory.
 
-    def __init__(self, overlap: int) -> None:
-        self._overlap = overlap
+    With ``full_duration`` a chain goes on with its best match however poor, and only unbroken chains count.
+    """
+
+    def __init__(self, overlap: int, full_duration: bool = False) -> None:
+        self._overlap, self._full_duration = overlap, full_duration
         self._shelf = Shelf()
         self._windows: list[_Stored] = []
         self._worth = np.empty(0)  # of each chain: its links' merits times their frames
@@ -63,13 +66,17 @@ class Linker:
             iou += box_iou(self._tails[:, None, frame], heads[None, :, frame]) / self._overlap
         standing = np.argsort(np.argsort(-self._worth[self._windows[-1].chains], kind="stable"))
         rank_weights = np.sqrt(np.outer(_merit(len(iou))[standing], _merit(len(heads))))
-        old, new = linear_sum_assignment((iou >= _LEAST_IOU) * iou**_SHARPNESS * rank_weights, maximize=True)
-        close = iou[old, new] >= _LEAST_IOU
+        least = 0 if self._full_duration else _LEAST_IOU
+        old, new = linear_sum_assignment((iou >= least) * iou**_SHARPNESS * rank_weights, maximize=True)
+        close = iou[old, new] >= least
         return old[close], new[close]
 
     def best(self, n_tubes: int) -> Tubes:
         """Return the worthiest chains as tubes. Each window hands over in the middle of the shared frames."""
-        chosen = np.argsort(-self._worth, kind="stable")[:n_tubes]
+        chosen = np.argsort(-self._worth, kind="stable")
+        if self._full_duration:
+            chosen = chosen[np.isin(chosen, np.intersect1d(self._windows[0].chains, self._windows[-1].chains))]
+        chosen = chosen[:n_tubes]
         places = np.full(len(self._worth), -1)
         places[chosen] = np.arange(len(chosen))
         edges = [0, *(window.origin + self._overlap // 2 for window in self._windows[1:]), self._windows[-1].stop]

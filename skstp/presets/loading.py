@@ -1,6 +1,7 @@
 """`load_pipeline`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from sklearn.pipeline import Pipeline
@@ -14,13 +15,16 @@ def preset_path(preset: str) -> Path:
     return Path(__file__).with_name(f"{preset}.skstp")
 
 
-def load_pipeline(source: str | os.PathLike[str] = "default") -> Pipeline:
+def load_pipeline(source: str | os.PathLike[str] = "default", *, trusted: Sequence[str] = ()) -> Pipeline:
     """Return a fitted, stock `~sklearn.pipeline.Pipeline` with the steps supervoxels, pairs, merge and propose.
 
     Parameters
     ----------
     source : {"default", "fast", "paper"} or path
         A shipped preset, or a file of `save_pipeline`. Loading runs no code from the file.
+    trusted : list of str
+        Types to allow in a classifier given as ``MergeClassifier(estimator=)``, such as a forest's trees, beyond
+        those that skops knows to be safe. The error without it lists them.
 
     Examples
     --------
@@ -30,4 +34,4 @@ def load_pipeline(source: str | os.PathLike[str] = "default") -> Pipeline:
     path = preset_path(str(source)) if source in PRESETS else Path(source).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"{source} is neither a preset ({', '.join(PRESETS)}) nor a file. Check the spelling.")
-    return read_pipeline(path)
+    return read_pipeline(path, list(trusted))

@@ -38,7 +38,7 @@ def _configure(preset: Preset, n_proposals: int, random_state: Any, n_jobs: int 
     # Shallow copies leave the caller's steps as they are, and do not duplicate a flow network that one may hold.
     pipe = Pipeline([(name, copy(step)) for name, step in pipe.steps])
     for _, step in pipe.steps:
-        if hasattr(step, "n_jobs"):
+        if n_jobs is not None and hasattr(step, "n_jobs"):
             step.n_jobs = n_jobs
     pipe[-1].set_params(n_proposals=n_proposals, random_state=random_state)._check_parameters()
     pipe[0]._check_parameters()
@@ -72,7 +72,7 @@ def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) ->
                 first = window.first
                 if ends_shot:
                     return locate(proposer.predict(graphs)[0], first)
-                linker = Linker(overlap)
+                linker = Linker(overlap, proposer.full_duration)
             linker.add(pooling.predict(graphs)[0])
             del graphs  # or it would outlive the next window's pixel work
             if ends_shot:
@@ -164,7 +164,8 @@ def propose(
     random_state : int, default 0
         The seed of the sampling.
     n_jobs : int or None
-        Threads. None is 1, and -1 is all cores. The result does not depend on it.
+        Threads; -1 is all cores. None keeps a given Pipeline's setting, and is otherwise 1.
+        The result does not depend on it.
     split_shots : bool or None
         Whether tubes end at cuts, and are NaN outside their shot. None means yes, except for a preset
         that does not rank its tubes, such as ``"paper"``.

@@ -1,5 +1,6 @@
 """The settings of each preset."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sklearn.linear_model import LogisticRegression
@@ -44,7 +45,7 @@ def _fast() -> dict[str, Any]:
 
 def make_pipeline(preset: str = "default") -> Pipeline:
     """Return the unfitted pipeline of ``"default"``, ``"fast"`` or ``"paper"``."""
-    recipes = {"default": dict, "fast": _fast, "paper": _paper}
+    recipes: dict[str, Callable[[], dict[str, Any]]] = {"default": dict, "fast": _fast, "paper": _paper}
     if preset not in recipes:
         raise ValueError(f"There is no preset {preset!r}. Choose one of {', '.join(recipes)}.")
     steps = [

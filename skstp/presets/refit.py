@@ -23,7 +23,7 @@ def fit_preset(preset: str, videos: list[Any], truths: list[Tubes], n_jobs: int 
     rng, clips, groups = np.random.default_rng(0), [], []
     for group, (video, truth) in enumerate(zip(map(open_video, videos), truths, strict=True)):
         if truth.masks is None:
-            made = [excerpt(video, truth, _LOOSE_FRAMES)]
+            made: list[tuple[Any, Tubes]] = [excerpt(video, truth, _LOOSE_FRAMES)]
         else:
             made = [excerpt(video, truth), other_view(video, truth, rng)]
         clips += made
@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds segtrack_v2, davis and ucf101_24")
     parser.add_argument("presets", nargs="*", default=PRESETS)
     arguments = parser.parse_args()
-    loaders = {"segtrack_v2": load_segtrack, "davis": load_davis, "ucf101_24": load_ucf101_24}
+    loaders: dict[str, Any] = {"segtrack_v2": load_segtrack, "davis": load_davis, "ucf101_24": load_ucf101_24}
     datasets = [load(arguments.data / name, missing="skip") for name, load in loaders.items()]
     videos, truths = ([entry for data in datasets for entry in data[key]] for key in ("videos", "tubes"))
     for preset in arguments.presets:

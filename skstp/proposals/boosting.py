@@ -72,7 +72,7 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
     n_trees, depth : int
     learning_rate : float
     l2 : float
-        Shrinks leaves that rest on few rows; in units of the mean sample weight.
+        Shrinks leaves that rest on few rows.
     max_rows : int
         Each tree sees a random sample of at most this many rows, and each split a random half of the features.
     random_state : int
@@ -95,7 +95,7 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
         self.max_rows = max_rows
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any) -> Self:
         """Fit finite features (n_rows, n_features) to targets in 0..1, by the cross-entropy."""
         columns, y = np.ascontiguousarray(np.transpose(X), np.float32), np.asarray(y, np.float32)
         if (
@@ -107,15 +107,12 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 "BoostedTrees needs finite X of shape (n_rows, n_features), and one y in 0..1 for each row."
             )
-        weights = (
-            np.ones_like(y) if sample_weight is None else np.asarray(sample_weight / np.mean(sample_weight), np.float32)
-        )
         rng = np.random.default_rng(self.random_state)
         sample = columns[:, rng.permutation(len(y))[:20_000]]
         cuts = np.quantile(sample, np.arange(1, _BINS) / _BINS, axis=1).T.astype(np.float32)
         bins = np.array([np.searchsorted(edges, column) for edges, column in zip(cuts, columns, strict=True)], np.uint8)
 
-        prior = np.clip(np.average(y, weights=weights), 1e-4, 1 - 1e-4)
+        prior = np.clip(y.mean(dtype=float), 1e-4, 1 - 1e-4)
         self.classes_, self.n_features_in_ = np.arange(2), len(columns)
         self.intercept_ = float(np.log(prior / (1 - prior)))
         self.features_ = np.empty((self.n_trees, self.depth), np.int32)
@@ -125,7 +122,7 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
         for tree in range(self.n_trees):
             rows = np.flatnonzero(rng.random(len(y), np.float32) < self.max_rows / len(y))
             estimate = expit(margins[rows])
-            slopes = np.column_stack([estimate - y[rows], estimate * (1 - estimate)]) * weights[rows, None]
+            slopes = np.column_stack([estimate - y[rows], estimate * (1 - estimate)])
             self._grow(tree, bins.take(rows, axis=1), cuts, slopes, rng)
             margins += _add_trees(
                 columns, *(part[tree : tree + 1] for part in (self.features_, self.thresholds_, self.values_))

@@ -75,9 +75,7 @@ def _open_window(scene: Scene, frame: int, box: np.ndarray, margin: np.float32, 
 
 
 @piece
-def _weigh(
-    scene: Scene, flow_rows: Rows, window: np.ndarray, track: np.ndarray, margin: np.float32, work: _Work
-) -> None:
+def _weigh(scene: Scene, flow_rows: Rows, window: np.ndarray, track: np.void, margin: np.float32, work: _Work) -> None:
     """Set the belief of each superpixel in the window."""
     box, motion, odds_of = track["box"], track["motion"], track["odds"]
     dx, dy = motion[1, 0] - motion[0, 0], motion[1, 1] - motion[0, 1]
@@ -120,7 +118,7 @@ def _collect(scene: Scene, window: np.ndarray, work: _Work, members: np.ndarray)
 
 
 @piece
-def _learn(track: np.ndarray, work: _Work, is_seed: bool) -> None:
+def _learn(track: np.void, work: _Work, is_seed: bool) -> None:
     """Update the track from a frame. The object's looks stay those of the seed, so that they cannot drift."""
     seen, looks, odds = min(work.sums[1, 0] / track["area"], _ONE), track["looks"], track["odds"]
     for side in range(2):
@@ -142,7 +140,7 @@ def _learn(track: np.ndarray, work: _Work, is_seed: bool) -> None:
 
 
 @vector_kernel
-def _run(scene: Scene, seed: np.ndarray, way: int, track: np.ndarray, work: _Work, members: np.ndarray) -> None:
+def _run(scene: Scene, seed: np.ndarray, way: int, track: np.void, work: _Work, members: np.ndarray) -> None:
     """Follow ``seed`` to one end of the video, or until it leaves the frame. ``track`` starts with its box and area."""
     box, start = track["box"], np.int64(scene.frames[seed[0]])
     spacing = np.sqrt(scene.width * scene.height / scene.offsets[1])

@@ -19,7 +19,7 @@ def held_out_models(examples: Sequence[T], folds: np.ndarray, fit: Callable[[lis
     """
     models = {}
     for fold in np.unique(folds):
-        others = [examples[index] for index in np.flatnonzero(folds != fold)]
+        others = [example for example, own in zip(examples, folds, strict=True) if own != fold]
         model = fit(others) if others else None
         models[fold] = whole if model is None else model
     return [models[fold] for fold in folds]

@@ -123,11 +123,11 @@ def pair_features(
     along = np.column_stack([cues[:, 5], cues[:, 0] * cues[:, 5], cues[:, 3] * cues[:, 5], cues[:, 4] * cues[:, 5]])
     length, *crossings = group_sums(indices[:n_spatial], along, len(pairs) + 1)[1:].T
     carried = np.bincount(indices[n_spatial:], analysis.links.values[:, 1], len(pairs) + 1)[1:]
-    rim = np.bincount(regions.labels, rim_lengths(superpixels, statistics.boxes), count)
+    on_rim = np.bincount(regions.labels, rim_lengths(superpixels, statistics.boxes), count)
     perimeter, exchange = (
         1 + np.bincount(n, values, count) + np.bincount(m, values, count) for values in (length, carried)
     )
-    rim = rim / (rim + perimeter)
+    rim = on_rim / (on_rim + perimeter)
     apart = np.where(both > 0, apart / both.clip(1) / usual_speed, abs(speed[n] - speed[m]))
     columns += [
         euclidean(colour, colour, pairs),

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from skstp.proposals.boosting import BoostedTrees
 from skstp.proposals.crossfit import assign_folds, canonical_order, held_out_models
 from skstp.proposals.pairs import PairGraph
-from skstp.proposals.truth import training_pairs, truth_of
+from skstp.proposals.truth import training_pairs, training_truth
 from skstp.runtime.estimator import Rule, VideoEstimator, integer, one_of
 from skstp.runtime.threads import single_threaded
 
@@ -83,7 +83,7 @@ class MergeClassifier(VideoEstimator):
 
     def _fit(self, graphs: list[PairGraph], y: Any) -> tuple[list[int], list[Examples]]:
         hierarchies = [graph.hierarchy for graph in graphs]
-        truths = truth_of(hierarchies, y)
+        truths = training_truth(hierarchies, y)
         order = canonical_order(hierarchies, truths)
         examples = [training_pairs(graphs[index], truths[index]) for index in order]
         model = self._fit_model(examples)

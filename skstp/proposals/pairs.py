@@ -7,6 +7,7 @@ import numpy as np
 
 from skstp.hierarchy import Hierarchy, number_from_zero
 from skstp.pixels.analysis import Analysis, analyse_given
+from skstp.pixels.frame import PixelSettings
 from skstp.proposals.features import PAPER_FEATURES, RICH_FEATURES, pair_features
 from skstp.proposals.regions import Regions, contract, describe_regions, stacked_pairs
 from skstp.runtime.estimator import N_JOBS, Rule, VideoEstimator, as_tuple, integer, one_of, one_or_several
@@ -109,4 +110,5 @@ def _measure(hierarchy: Hierarchy, n_jobs: int) -> Analysis:
         raise ValueError(
             "Pair features need pixels, and this hierarchy has none. Read it with read_hierarchy(..., video=)."
         )
-    return analyse_given(hierarchy.video, hierarchy.superpixels, hierarchy.memory, n_jobs)
+    settings = hierarchy.pixel_settings or PixelSettings()
+    return analyse_given(hierarchy.video, hierarchy.superpixels, settings, hierarchy.memory, n_jobs)

@@ -15,7 +15,7 @@ from skstp.proposals.prim import Growth
 from skstp.proposals.sampling import sample_proposals
 from skstp.proposals.search import Effort, Search, ShapeModels
 from skstp.proposals.training import Lesson, fit_search
-from skstp.proposals.truth import truth_of
+from skstp.proposals.truth import training_truth
 from skstp.runtime.estimator import BOOLEAN, N_JOBS, Rule, VideoEstimator, integer, one_of
 from skstp.runtime.threads import map_videos
 from skstp.superpixels import Superpixels
@@ -116,28 +116,23 @@ class RandomPrimProposer(VideoEstimator):
         """
         records = self._check_records(X, MergeGraph, "MergeClassifier")
         hierarchies = [merges.graph.hierarchy for merges in records]
-        truths = truth_of(hierarchies, y)
+        truths = training_truth(hierarchies, y)
         labelled = [index for index in canonical_order(hierarchies, truths) if truths[index].present.any()]
         if not labelled:
             raise ValueError(f"y has no box for {hierarchies[0].name} or any other video. Annotate at least one frame.")
-        sizes = np.sort(
-            np.concatenate([_object_sizes(hierarchies[index].superpixels, truths[index]) for index in labelled])
-        )
+        by_video = [_object_sizes(hierarchies[index].superpixels, truths[index]) for index in labelled]
+        sizes = np.sort(np.concatenate(by_video))
 
         def prepare(index: int, n_jobs: int) -> Lesson:
-            return Lesson(
-                Search(records[index], self._effort(), n_jobs), truths[index], self._growth(sizes, hierarchies[index])
-            )
+            search = Search(records[index], self._effort(), n_jobs)
+            return Lesson(search, truths[index], self._growth(sizes, hierarchies[index]))
 
-        objectness, shapes, ranker = None, (None, None), None
+        models: Any = None, (None, None), None
         if self.rank:
-            lessons, folds = (
-                map_videos(prepare, labelled, self.n_jobs),
-                assign_folds(labelled, groups, len(records), _FOLDS),
-            )
-            objectness, shapes, ranker = fit_search(lessons, folds, self._seed(), self.n_jobs)
-        self.sizes_, self.objectness_model_, self.ranker_ = sizes, objectness, ranker
-        self.shape_model_, self.still_shape_model_ = shapes
+            folds = assign_folds(labelled, groups, len(records), _FOLDS)
+            models = fit_search(map_videos(prepare, labelled, self.n_jobs), folds, self._seed(), self.n_jobs)
+        self.sizes_ = sizes
+        self.objectness_model_, (self.shape_model_, self.still_shape_model_), self.ranker_ = models
         return self
 
     def predict(self, X: Any) -> list[Tubes]:

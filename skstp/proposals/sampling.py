@@ -28,11 +28,9 @@ def _distinct_draws(samplers: list[PrimSampler], seed: int) -> Iterator[tuple[np
                     return
 
 
-def sample_proposals(
-    merges: MergeGraph, growth: Growth, n_proposals: int, seed: int
-) -> tuple[list[np.ndarray], np.ndarray]:
+def sample_proposals(merges: MergeGraph, growth: Growth, n_proposals: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each proposal's superpixels as packed bits, and the boxes (n, n_frames, 4). The levels take turns."""
     levels = zip(merges.graph.levels, merges.probabilities, strict=True)
     samplers = [PrimSampler(level, probabilities, growth) for level, probabilities in levels]
     members, boxes = zip(*islice(_distinct_draws(samplers, seed), n_proposals), strict=True)
-    return list(members), np.array(boxes)
+    return np.array(members), np.array(boxes)

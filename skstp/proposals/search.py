@@ -100,7 +100,7 @@ class Search:
     def _run(self, jobs: list[Callable[[], Pool]]) -> Pool:
         """Return what the jobs find, without empty tubes, and without those whose boxes have been offered before."""
         pool, kept = Pool.join(list(thread_map(call, jobs, self.n_jobs))), []
-        for index in np.flatnonzero(pool.visible):
+        for index in np.flatnonzero(pool.visible).tolist():
             if (key := pool.boxes[index].tobytes()) not in self._seen:
                 self._seen.add(key)
                 kept.append(index)

@@ -61,7 +61,7 @@ def frame_shapes(scene: Scene, objectness: np.ndarray, frame: int) -> Shapes:
     cues = colour / length, motion / length, abs(objectness[pairs[:, 0]] - objectness[pairs[:, 1]])
     parts = []
     for shares, even in RECIPES:
-        weights = sum(np.float32(share) * cue for share, cue in zip(shares, cues, strict=True))
+        weights = np.sum([np.float32(share) * cue for share, cue in zip(shares, cues, strict=True)], axis=0)
         sums = scene.area[first:end, None].astype(float) if even else np.empty((end - first, 0))
         graph = Graph((pairs - first).astype(np.int32), weights**3 if even else weights, length, sums)
         parts.append(_tree_shapes(cluster(graph, scene.frames[first:end]), first))

@@ -43,7 +43,8 @@ def _sample(features: np.ndarray, targets: np.ndarray, allowed: np.ndarray) -> R
 def _objectness_rows(lesson: Lesson) -> Rows:
     search = lesson.search
     shares = object_shares(search.merges.graph, search.scene, lesson.truth)
-    return _sample(search.cue_rows(), shares, np.flatnonzero(lesson.truth.present.any(axis=0)[search.scene.frames]))
+    annotated = lesson.truth.present[:, search.scene.frames].any(axis=0)
+    return _sample(search.cue_rows(), shares, np.flatnonzero(annotated))
 
 
 def _shape_rows(lesson: Lesson) -> Rows:
@@ -75,8 +76,10 @@ def _fit_objectness(examples: list[Rows]) -> BoostedTrees:
     return BoostedTrees(n_trees=60, depth=4, learning_rate=0.15).fit(*_stacked(examples))
 
 
-def _fit_shapes(examples: list[Rows]) -> ShapeModels:
+def _fit_shapes(examples: list[Rows]) -> ShapeModels | None:
     features, targets = _stacked(examples)
+    if not len(targets):
+        return None
     return ShapeModels(
         BoostedTrees(n_trees=120, learning_rate=0.18, l2=5).fit(features, targets),
         BoostedTrees(n_trees=60, learning_rate=0.25, l2=5).fit(features[:, :N_STILL_FEATURES], targets),
@@ -111,6 +114,9 @@ def fit_search(
 
     examples = rows_of(lambda index: _shape_rows(lessons[index]))
     shapes = _fit_shapes(examples)
+    if shapes is None:
+        name = lessons[0].search.merges.graph.hierarchy.name
+        raise ValueError(f"The frames of {name} and all others have too few superpixels to rank regions. Ask for more.")
     held_out = held_out_models(examples, folds, _fit_shapes, shapes)
 
     examples = rows_of(lambda index: _ranker_rows(lessons[index], held_out[index], seed))

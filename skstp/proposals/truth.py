@@ -1,25 +1,36 @@
 """Ground truth, as the stages that learn from it need it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from skstp.hierarchy import Hierarchy
+from skstp.hierarchy import Hierarchy, truth_of
 from skstp.pixels.analysis import Analysis
 from skstp.pixels.overlap import areas_inside
 from skstp.proposals.diffusion import distance_to, spread, spread_by_looks
 from skstp.proposals.pairs import Level, PairGraph
 from skstp.proposals.regions import group_sums
 from skstp.proposals.scene import Scene, colour_contrast, motion_contrast
-from skstp.tubes import Tubes, check_truth
+from skstp.tubes import Tubes, box_area
 
 CONTAINED = 0.6
 
 
-def truth_of(hierarchies: Sequence[Hierarchy], y: Any) -> list[Tubes]:
-    """Check ``y`` against the videos, and return it as one `Tubes` for each."""
-    return check_truth(y, [each.name for each in hierarchies], [each.n_frames for each in hierarchies])
+def training_truth(hierarchies: Sequence[Hierarchy], y: Any) -> list[Tubes]:
+    """Check ``y``, and return it without the boxes that hold no pixel, which would teach that nothing is an object."""
+    truths = []
+    for index, (hierarchy, truth) in enumerate(zip(hierarchies, truth_of(hierarchies, y), strict=True)):
+        height, width = hierarchy.superpixels.frame_shape
+        usable = box_area(truth.boxes.clip(0, [width, height] * 2)) > 1
+        if len(lost := np.flatnonzero(truth.present.any(axis=1) & ~usable.any(axis=1))):
+            raise ValueError(
+                f"Object {lost[0]} of y[{index}] covers at most a pixel of {hierarchy.name} ({width}×{height}). "
+                "Give x0, y0, x1, y1 in the video's pixels, not in fractions of the frame."
+            )
+        truths.append(replace(truth, boxes=np.where(usable[..., None], truth.boxes, np.nan)))
+    return truths
 
 
 def _mask_within_boxes(scene: Scene, analysis: Analysis, shares: np.ndarray, boxes: np.ndarray) -> np.ndarray:

@@ -28,9 +28,11 @@ def vector_kernel(function: F) -> F:
     return _compile(function, fastmath={"reassoc", "contract", "arcp", "nsz", "nnan"})
 
 
-def piece(function: F) -> F:
+def piece(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that kernels inline. It counts no references, so it may not allocate or return arrays."""
-    return cast(F, numba.njit(error_model="numpy", forceinline=True, no_cfunc_wrapper=True, _nrt=False)(function))
+    # Kernels pass integers of fixed width where the signatures say int. Numba checks those calls, and mypy cannot.
+    options: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return numba.njit(**options)(function)
 
 
 class _CompilationNotice(event.Listener):

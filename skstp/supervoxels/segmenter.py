@@ -181,11 +181,13 @@ class SupervoxelSegmenter(VideoEstimator):
 
     def _segment(self, video: Video, n_jobs: int) -> Hierarchy:
         memory = None if self.memory is None else os.fspath(self.memory)
+        settings = self._pixel_settings()
         if (as_tuple(self.linkage), self.n_superpixels, self.superpixels) == (("balanced",), "auto", "slic"):
-            superpixels, cells = find_cells(video, self._pixel_settings(), memory, self.max_frames, n_jobs)
-            return Hierarchy(superpixels, *cluster_cells(superpixels, cells), video=video, memory=memory)
+            superpixels, cells = find_cells(video, settings, memory, self.max_frames, n_jobs)
+            tree = cluster_cells(superpixels, cells)
+            return Hierarchy(superpixels, *tree, video=video, memory=memory, pixel_settings=settings)
 
-        superpixels, analysis = analyse(video, self._pixel_settings(), self.memory, self.max_frames, n_jobs)
+        superpixels, analysis = analyse(video, settings, memory, self.max_frames, n_jobs)
         alphas = Weights(*(getattr(self, name) for name in Weights._fields))
 
         def link(linkage: str) -> Tree:

@@ -220,3 +220,8 @@ def test_the_example_of_libsvx(data_dir):
     assert len(hierarchy.counts) == 11
     colours = np.asarray(Image.open(folder / "hie/20/00007.png").convert("RGB"), int) @ [65536, 256, 1]
     assert is_same(hierarchy.labels(hierarchy.counts[4])[6], colours)
+
+
+def test_transposed_labels_are_refused():
+    with pytest.raises(ValueError, match="Transpose"):
+        read_hierarchy([np.zeros((2, 8, 6), int)], video=np.zeros((2, 6, 8, 3), np.uint8))

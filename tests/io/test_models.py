@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 
 from skstp import load_pipeline, save_pipeline
@@ -20,6 +21,12 @@ def data():
 
 class Homemade(BaseEstimator):
     pass
+
+
+def test_a_class_from_elsewhere_is_not_loaded_unasked(tmp_path):
+    save_pipeline(make_pipeline().set_params(merge__estimator=Homemade()), path := tmp_path / "model.skstp")
+    with pytest.raises(ValueError, match=r"trusted=.*Homemade"):
+        load_pipeline(path)
 
 
 def rewrite(path, change):
@@ -53,13 +60,17 @@ def test_a_file_of_format_version_1_still_opens(data):
     assert pipe.score(data.videos, data.tubes) > 0.6
 
 
-@pytest.mark.parametrize(
-    ("changes", "message"), [({"supervoxels__flow": print}, "flow="), ({"merge__estimator": Homemade()}, "Homemade")]
-)
-def test_code_is_not_saved_and_the_old_file_stays(tmp_path, changes, message):
+def test_a_forest_loads_once_its_types_are_trusted(tmp_path, data):
+    pipe = make_pipeline("paper").set_params(merge__estimator=RandomForestClassifier(3), propose__n_proposals=20)
+    save_pipeline(pipe.fit(data.videos, data.tubes), path := tmp_path / "forest.skstp")
+    loaded = load_pipeline(path, trusted=["sklearn.tree._tree.Tree"])
+    assert loaded.score(data.videos, data.tubes) == pipe.score(data.videos, data.tubes)
+
+
+def test_code_is_not_saved_and_the_old_file_stays(tmp_path):
     (path := tmp_path / "model.skstp").write_text("old")
-    with pytest.raises(TypeError, match=message):
-        save_pipeline(make_pipeline().set_params(**changes), path, overwrite=True)
+    with pytest.raises(TypeError, match="flow="):
+        save_pipeline(make_pipeline().set_params(supervoxels__flow=print), path, overwrite=True)
     with pytest.raises(FileExistsError):
         save_pipeline(make_pipeline(), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -28,7 +28,9 @@ run_study(pickle.load(sys.stdin.buffer), 5, storage=sys.argv[1])
 
 @pytest.fixture
 def objective(segmenter, clips):
-    return VideoObjective(segmenter, clips.videos, clips.tubes, weight_space())
+    return VideoObjective(
+        segmenter.set_params(**dict.fromkeys(WEIGHTS, 1.0)), clips.videos, clips.tubes, weight_space()
+    )
 
 
 def history(study):

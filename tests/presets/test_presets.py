@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from skstp import load_pipeline
+from skstp import load_pipeline, propose_shots
 from skstp.datasets import load_ucf_sports, make_moving_objects
-from skstp.metrics import bao, mbao
+from skstp.metrics import average_overlap, mbao
 from skstp.presets.loading import PRESETS, preset_path
 from skstp.presets.recipes import make_pipeline
 from skstp.tubes import box_of
@@ -77,7 +77,22 @@ def test_any_source_of_the_pool_can_be_turned_off(data, parameter):
     assert mbao(data.tubes[:1], predict("default", data.videos[:1], 50, **{f"propose__{parameter}": 0})) > 0.6
 
 
-@pytest.mark.parametrize(("preset", "count", "least"), [("default", 10, 0.55), ("paper", 1000, 0.5)])
-def test_the_diver_of_ucf_sports_is_found(data_dir, preset, count, least):
+@pytest.mark.parametrize(("preset", "count"), [("default", 1), ("fast", 1), ("paper", 1000)])
+def test_the_best_tube_follows_the_diver_of_ucf_sports(data_dir, preset, count):
     data = load_ucf_sports(data_dir / "ucf_sports", missing="skip")
-    assert bao(data.tubes[0], predict(preset, data.videos[:1], count)[0])[0] > least
+    truth, tubes = data.tubes[0], predict(preset, data.videos[:1], count)[0]
+    overlaps = average_overlap(truth, tubes)[0]
+    centres = tubes.boxes[overlaps.argmax()].reshape(-1, 2, 2).mean(axis=1)
+    assert ((centres > truth.boxes[0, :, :2]) & (centres < truth.boxes[0, :, 2:])).all(axis=1).mean() > 0.9
+    assert overlaps.max() > 0.45  # the annotation has about twice the area of a tight box
+
+
+def test_windows_keep_the_full_duration_rule():
+    video = make_moving_objects(1, n_frames=20, frame_shape=(48, 64), random_state=0).videos[0]
+    (shot,) = propose_shots(video, 1000, "paper", window=8)
+    assert shot.present.shape == (1000, 20)
+    assert shot.present.all()
+
+
+def test_a_blank_clip_has_no_likely_object():
+    assert predict("default", [np.zeros((6, 96, 128, 3), np.uint8)], 10)[0].scores.max() < 0.3

@@ -22,10 +22,9 @@ def test_it_is_as_accurate_as_scikit_learns_booster():
     assert BoostedTrees().fit(*train).score(*test) > theirs - 0.01
 
 
-def test_fractional_targets_give_their_weighted_mean():
-    X, y, weights = np.repeat([[0], [0], [1]], 500, 0), np.repeat([0.1, 0.5, 0.9], 500), np.repeat([3, 1, 1], 500)
-    found = BoostedTrees(depth=1).fit(X, y, weights).predict_proba([[0], [1]])[:, 1]
-    np.testing.assert_allclose(found, [0.2, 0.9], atol=0.005)
+def test_fractional_targets_give_their_mean():
+    X, y = np.repeat([[0], [0], [1]], 500, 0), np.repeat([0.1, 0.5, 0.9], 500)
+    np.testing.assert_allclose(BoostedTrees(depth=1).fit(X, y).predict_proba([[0], [1]])[:, 1], [0.3, 0.9], atol=0.005)
 
 
 def test_a_tampered_model_is_refused_before_the_kernel_reads_it():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skimage.segmentation import slic
 
-from skstp import SupervoxelSegmenter
+from skstp import PairFeatureExtractor, SupervoxelSegmenter
 from tests.scenes import no_flow, random_video
 
 
@@ -48,3 +48,26 @@ def test_the_cache_changes_no_result(tmp_path):
 def test_a_long_clip_is_refused_with_the_remedy():
     with pytest.raises(ValueError, match="propose_shots"):
         SupervoxelSegmenter(max_frames=3).transform([random_video(0)])
+
+
+def test_a_cached_clip_is_refused_alike(tmp_path):
+    segmenter = SupervoxelSegmenter(memory=tmp_path)
+    segmenter.transform([random_video(0)])
+    with pytest.raises(ValueError, match="propose_shots"):
+        segmenter.set_params(max_frames=3).transform([random_video(0)])
+
+
+def test_a_callable_cannot_harm_the_video():
+    def careless(*frames):
+        for frame in frames:
+            frame[:] = 0
+        return no_flow(*frames) if len(frames) == 2 else frames[0][..., 0]
+
+    video = random_video(0)
+    SupervoxelSegmenter(flow=careless, edges=careless, superpixels=careless).transform([video])
+    np.testing.assert_array_equal(video, random_video(0))
+
+
+def test_later_steps_use_the_flow_that_the_balanced_linkage_was_given():
+    hierarchies = SupervoxelSegmenter(linkage="balanced", flow=no_flow).transform([random_video(0)])
+    assert not PairFeatureExtractor().transform(hierarchies)[0].analysis.statistics.flow.any()
