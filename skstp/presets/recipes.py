@@ -10,7 +10,25 @@ from sklearn.preprocessing import StandardScaler
 from skstp.proposals.merge import MergeClassifier
 from skstp.proposals.pairs import PairFeatureExtractor
 from skstp.proposals.proposer import RandomPrimProposer
+from skstp.supervoxels.graph import Weights
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
+
+# Of all the searches in benchmarks/search.py, these did best on its training videos.
+_TUNED = Weights(
+    alpha_mu=3.78,
+    alpha_col=4.31,
+    alpha_flow=7.99,
+    alpha_mb=0.28,
+    alpha_edge=0.13,
+    alpha_2hop=2.5,
+    alpha_mu_t=5.08,
+    alpha_col_t=0.32,
+    alpha_flow_t=0.23,
+)
+
+
+def _of_segmenter(weights: Weights) -> dict[str, Any]:
+    return {f"supervoxels__{name}": value for name, value in weights._asdict().items()}
 
 
 def _paper() -> dict[str, Any]:
@@ -19,7 +37,7 @@ def _paper() -> dict[str, Any]:
         "supervoxels__n_superpixels": 1000,
         "supervoxels__backward_flow": True,
         "supervoxels__geodesic": True,
-        "supervoxels__alpha_2hop": 3.0,
+        **_of_segmenter(_TUNED),
         "supervoxels__alpha_dis": "auto",
         "pairs__n_supervoxels": 300,
         "pairs__features": "paper",
@@ -37,9 +55,10 @@ def _fast() -> dict[str, Any]:
         "supervoxels__resolution": 300,
         "supervoxels__n_superpixels": 450,
         "supervoxels__flow": "dis-fast",
-        "propose__n_keyframes": 6,
+        **_of_segmenter(_TUNED._replace(alpha_2hop=None)),
+        "supervoxels__alpha_dis": 8.0,
         "propose__n_seeds": 20,
-        "propose__n_fused": 50,
+        "propose__n_fused": 30,
     }
 
 

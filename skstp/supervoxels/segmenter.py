@@ -61,7 +61,7 @@ class SupervoxelSegmenter(VideoEstimator):
         Whether d_mb and d_edge are geodesic distances, as in the paper, or means along the border, which is quicker.
     alpha_mu, alpha_col, alpha_flow, alpha_mb, alpha_edge : float
         The weights in equation 1 of mean colour, colour histogram, flow histogram, motion boundary and image edge.
-        Each cue is near 1 between superpixels that clearly differ in it. The defaults won a grid search.
+        Each cue is near 1 between superpixels that clearly differ in it.
     alpha_2hop : float or None
         The constant of equation 2. None leaves out the second-order edges.
     alpha_mu_t, alpha_col_t, alpha_flow_t : float
