@@ -74,7 +74,10 @@ def stages(_):
 
     def spent(*functions):
         runs = [pstats.Stats(profile).stats.items() for profile in profiles]
-        return min(sum(times[3] for (_, _, name), times in run if name in functions) for run in runs)
+        return min(
+            sum(times[3] for (file, _, name), times in run if {name, f"{Path(file).stem}.{name}"} & {*functions})
+            for run in runs
+        )
 
     block = np.ones(2**26, np.uint8)
     per_byte = seconds(lambda: np.copyto(block[: 2**25], block[2**25 :])) / 2**25
@@ -84,10 +87,10 @@ def stages(_):
     edges = len(analysis.spatial.pairs) + len(analysis.temporal.pairs)
     table("stage", "ms", "floor, ms")
     for name, functions, n_bytes in [
-        ("decode, shrink, find cuts", ["take"], 3 * (io.read_video(diving())[..., 0].size + pixels)),
+        ("decode, shrink, find cuts", ["windows.take"], 3 * (io.read_video(diving())[..., 0].size + pixels)),
         ("flow", ["estimate_flow"], (2 + 8) * pixels),
         ("SLIC", ["slic"], (3 + 2) * pixels),
-        ("maps and statistics", ["measure", "_change", "fit_camera", "_edge_map"], (3 + 8 + 2) * pixels),
+        ("maps and statistics", ["statistics.measure", "_change", "fit_camera", "_edge_map"], (3 + 8 + 2) * pixels),
         ("borders and links", ["borders", "link_frames"], (6 + 8 + 4) * pixels),
         ("linkage", ["link"], 32 * edges),
         ("pair features and merges", ["_extract", "_apply"], 2 * graph),

@@ -1,5 +1,7 @@
 """The list of commands, and how a run starts and ends."""
 
+import atexit
+import gc
 import os
 import warnings
 from collections.abc import Sequence
@@ -44,6 +46,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # FFmpeg and OpenCV would print their own lines about a bad file, above ours.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    if arguments is None:  # the process is ours. Searching the libraries' objects for garbage slows its start and end.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     with interrupt.watch(), warnings.catch_warnings():
         say_once = cache(say)  # each pass over a damaged video warns anew
         warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {describe_error(message)}")

@@ -19,6 +19,7 @@ _FLOOR, _FIRST_THRESHOLD, _GROWTH = 10.0, 80.0, 1.9
 # Lengths are in pixels of a frame of 240×160. A single cell's texture is noise, so the sweeps go without it.
 _SWEEP_WORTH = np.array([1.5, 1.5, 1, 1.9, 1.9, 4, 4, 0.2], np.float32)
 _LINKAGE_WORTH = np.array([0.31, 0.31, 0.53, 1.15, 1.15, 2, 2, 0.13, 33, 12, 34, 34])
+_N_MEANS = len(_SWEEP_WORTH)  # as a constant, it lets the loops over them unroll
 _REFERENCE_AREA = 240 * 160
 _LEAST_CONTRAST = 0.2  # without it, merges across faint borders would cost next to nothing at any size
 
@@ -27,21 +28,22 @@ _LEAST_CONTRAST = 0.2  # without it, merges across faint borders would cost next
 def _sweep(pairs: np.ndarray, means: np.ndarray, volumes: np.ndarray, owners: np.ndarray, threshold: float) -> int:
     """Merge each of ``pairs`` (m, 2) whose Ward cost is under the threshold, in the union-find forest ``owners``.
 
-    The ``means`` (n, k) and ``volumes`` (n,) of roots are kept up to date. Pairs that stay apart move to the front,
+    The ``means`` (n, 8) and ``volumes`` (n,) of roots are kept up to date. Pairs that stay apart move to the front,
     and their number is returned.
     """
     n_apart = 0
     for pair in range(len(pairs)):
-        a, b = find_root(owners, pairs[pair, 0]), find_root(owners, pairs[pair, 1])
+        a, b = np.uint32(find_root(owners, pairs[pair, 0])), np.uint32(find_root(owners, pairs[pair, 1]))
         if a == b:
             continue
         distance, volume = np.float32(_FLOOR), volumes[a] + volumes[b]
-        for column in range(means.shape[1]):
+        for column in range(_N_MEANS):
             distance += (means[a, column] - means[b, column]) ** 2
         if distance * volumes[a] * volumes[b] < threshold * volume:
             a, b = min(a, b), max(a, b)
-            for column in range(means.shape[1]):
-                means[a, column] += (means[b, column] - means[a, column]) * volumes[b] / volume
+            added = volumes[b]
+            for column in range(_N_MEANS):
+                means[a, column] += (means[b, column] - means[a, column]) * added / volume
             owners[b], volumes[a] = a, volume
         else:
             pairs[n_apart, 0], pairs[n_apart, 1] = a, b
@@ -55,8 +57,8 @@ def merge_fragments(pairs: np.ndarray, means: np.ndarray, volumes: np.ndarray, w
     Sweeps under a rising threshold take the merges in nearly Ward's order, with no queue. That is many times
     quicker than the engine, and the order of these first, obvious merges matters little.
     """
-    nodes = np.arange(len(volumes), dtype=np.int32)
-    owners, pairs, means, volumes = nodes.copy(), pairs.copy(), means.copy(), volumes.copy()
+    nodes, means = np.arange(len(volumes), dtype=np.uint32), np.pad(means, ((0, 0), (0, _N_MEANS - means.shape[1])))
+    owners, pairs, volumes = nodes.copy(), pairs.astype(np.uint32), volumes.copy()
     threshold = _FIRST_THRESHOLD
     while len(pairs) and np.count_nonzero(owners == nodes) > wanted:
         pairs = pairs[: _sweep(pairs, means, volumes, owners, threshold)]
