@@ -133,6 +133,17 @@ def test_a_file_cut_short_never_passes_as_a_shorter_clip(tmp_path, name, codec, 
             read_video(path)
 
 
+def test_an_flv_cut_exactly_between_two_tags(tmp_path):
+    path = encode(tmp_path / "a.flv", CLIP, "libx264")
+    content, ends = path.read_bytes(), [13]
+    while ends[-1] < len(content):
+        ends.append(ends[-1] + 15 + int.from_bytes(content[ends[-1] + 1 : ends[-1] + 4]))
+    for end in ends[4:-1]:
+        path.write_bytes(content[:end])
+        with pytest.raises(ValueError, match="cut short"):
+            read_video(path)
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 @pytest.mark.parametrize("end", [0.8, 1.0])
 def test_a_download_with_a_blank_stretch(tmp_path, name, end):

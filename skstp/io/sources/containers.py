@@ -102,6 +102,12 @@ def _track_seconds(track_header: bytes, timescale: int) -> float | None:
     return duration / timescale if width and timescale and duration not in (0, 2**32 - 1, 2**64 - 1) else None
 
 
+def _flv_size(head: bytes) -> float:
+    """Return the size that an FLV's metadata states, or 0. Nothing else shows a cut between two of its tags."""
+    _, _, rest = head.partition(b"\0\x08filesize\0")
+    return struct.unpack_from(">d", rest)[0] if len(rest) >= 8 else 0.0
+
+
 class Outline(NamedTuple):
     """Whether a file holds all that its container promises, and how long its pictures last if that is stated."""
 
@@ -118,6 +124,8 @@ def outline(path: Path) -> Outline:
                 return Outline(size % packet == 0)
         if (parse := _parser_for(head)) is None:
             return Outline(True)
+        if parse is _flv_tag and _flv_size(head) > size:
+            return Outline(False)
         reached, promised, timescale, seconds = 0, 0, 0, None
         for position, chunk, head in _walk(file, parse, size):
             end = position + (chunk.wraps or chunk.step)
