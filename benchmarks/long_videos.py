@@ -20,9 +20,9 @@ from common import load_labelled
 import skstp
 from skstp.datasets import make_moving_objects
 from skstp.io import open_video, write_tubes
-from skstp.io.cuts import mark_cuts
 from skstp.io.video import shrink
 from skstp.metrics import mbao
+from skstp.shots.cuts import mark_cuts
 
 
 def cuts_in(frames):

@@ -7,11 +7,11 @@ from .flatten.flattener import UESFlattener as UESFlattener
 from .hierarchy import Hierarchy as Hierarchy
 from .io.models import save_pipeline as save_pipeline
 from .presets.loading import load_pipeline as load_pipeline
-from .presets.proposing import propose as propose
-from .presets.proposing import propose_shots as propose_shots
-from .proposals.merge import MergeClassifier as MergeClassifier
-from .proposals.pairs import PairFeatureExtractor as PairFeatureExtractor
+from .prim.merge import MergeClassifier as MergeClassifier
+from .prim.pairs import PairFeatureExtractor as PairFeatureExtractor
 from .proposals.proposer import RandomPrimProposer as RandomPrimProposer
+from .shots.proposing import propose as propose
+from .shots.proposing import propose_shots as propose_shots
 from .supervoxels.segmenter import SupervoxelSegmenter as SupervoxelSegmenter
 from .tubes import Tubes as Tubes
 

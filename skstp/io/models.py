@@ -30,7 +30,7 @@ _MODULES = {
     "PairFeatureExtractor": "skstp",
     "MergeClassifier": "skstp",
     "RandomPrimProposer": "skstp",
-    "BoostedTrees": "skstp.proposals.boosting",
+    "BoostedTrees": "skstp.learning.boosting",
 }
 # Where to cache and how many threads to use belongs to a machine; a file must not choose where we write.
 _LOCAL_PARAMETERS = ("memory", "n_jobs")

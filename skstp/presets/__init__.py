@@ -1,1 +1,1 @@
-"""The shipped pipelines, and the functions that run them."""
+"""The shipped pipelines: their settings, their weights, and how to refit them."""

@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skstp.proposals.merge import MergeClassifier
-from skstp.proposals.pairs import PairFeatureExtractor
+from skstp.prim.merge import MergeClassifier
+from skstp.prim.pairs import PairFeatureExtractor
 from skstp.proposals.proposer import RandomPrimProposer
 from skstp.supervoxels.graph import Weights
 from skstp.supervoxels.segmenter import SupervoxelSegmenter

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skstp.prim.regions import NO_BOX, grow_box
 from skstp.proposals.palette import N_CODES
-from skstp.proposals.regions import NO_BOX, grow_box
 from skstp.proposals.scene import Rows, Scene
 from skstp.runtime.jit import piece, vector_kernel
 from skstp.runtime.structures import set_bit

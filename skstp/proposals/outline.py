@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skstp.proposals.regions import NO_BOX, grow_box
+from skstp.prim.regions import NO_BOX, grow_box
 from skstp.proposals.scene import Scene
 from skstp.runtime.jit import kernel, piece
 from skstp.runtime.structures import list_bits

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skstp.pixels.statistics import Statistics
-from skstp.proposals.regions import group_sums
+from skstp.prim.regions import group_sums
 from skstp.runtime.jit import vector_kernel
 
 N_CODES = 96

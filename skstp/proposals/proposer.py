@@ -7,12 +7,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from skstp.hierarchy import Hierarchy
+from skstp.learning.crossfit import assign_folds, canonical_order
 from skstp.masks import SuperpixelMask
 from skstp.pixels.overlap import areas_inside
-from skstp.proposals.crossfit import assign_folds, canonical_order
-from skstp.proposals.merge import MergeGraph
-from skstp.proposals.prim import Growth
-from skstp.proposals.sampling import sample_proposals
+from skstp.prim.merge import MergeGraph
+from skstp.prim.sampler import Growth
+from skstp.prim.sampling import sample_proposals
 from skstp.proposals.search import Effort, Search, ShapeModels
 from skstp.proposals.training import Lesson, fit_search
 from skstp.proposals.truth import training_truth

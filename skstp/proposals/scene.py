@@ -7,7 +7,7 @@ import numpy as np
 from skstp.pixels.analysis import Analysis
 from skstp.pixels.neighbours import adjacency
 from skstp.pixels.statistics import euclidean
-from skstp.proposals.features import rim_lengths
+from skstp.prim.features import rim_lengths
 from skstp.proposals.palette import appearance_codes
 from skstp.runtime.jit import kernel
 from skstp.runtime.threads import thread_map

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from skstp.proposals.boosting import BoostedTrees
+from skstp.learning.boosting import BoostedTrees
+from skstp.prim.merge import MergeGraph
+from skstp.prim.sampler import Growth, PrimSampler
 from skstp.proposals.carry import carry
 from skstp.proposals.diffusion import spread
 from skstp.proposals.fusion import fuse
-from skstp.proposals.merge import MergeGraph
 from skstp.proposals.objectness import objectness_cues
 from skstp.proposals.outline import outline
 from skstp.proposals.pool import Pool, Source, describe_tubes
-from skstp.proposals.prim import Growth, PrimSampler
 from skstp.proposals.scene import describe_scene
 from skstp.proposals.seeds import cross_sections, frame_shapes, spaced_frames
 from skstp.proposals.selection import diverse_order

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skstp.prim.regions import empty_boxes, grow_box
 from skstp.proposals.palette import N_CODES
-from skstp.proposals.regions import empty_boxes, grow_box
 from skstp.proposals.scene import Scene
 from skstp.runtime.jit import vector_kernel
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from skstp.proposals.boosting import BoostedTrees
-from skstp.proposals.crossfit import held_out_models
+from skstp.learning.boosting import BoostedTrees
+from skstp.learning.crossfit import held_out_models
+from skstp.prim.sampler import Growth
 from skstp.proposals.pool import describe_tubes
-from skstp.proposals.prim import Growth
 from skstp.proposals.search import Search, ShapeModels
 from skstp.proposals.seeds import spaced_frames
 from skstp.proposals.shapes import N_STILL_FEATURES

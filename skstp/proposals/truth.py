@@ -9,9 +9,9 @@ import numpy as np
 from skstp.hierarchy import Hierarchy, truth_of
 from skstp.pixels.analysis import Analysis
 from skstp.pixels.overlap import areas_inside
+from skstp.prim.pairs import Level, PairGraph
+from skstp.prim.regions import group_sums
 from skstp.proposals.diffusion import distance_to, spread, spread_by_looks
-from skstp.proposals.pairs import Level, PairGraph
-from skstp.proposals.regions import group_sums
 from skstp.proposals.scene import Scene, colour_contrast, motion_contrast
 from skstp.tubes import Tubes, box_area
 

@@ -1,7 +1,9 @@
-"""What the five estimators share: scikit-learn's tags, and checks of parameters and of records."""
+"""What the estimators share: scikit-learn's tags, and checks of parameters and of records."""
 
+import inspect
 import math
 import os
+import warnings
 from collections.abc import Callable, Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -79,6 +81,14 @@ class VideoEstimator(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         for name, rule in self._rules.items():
             if not rule.accepts(value := getattr(self, name)):
                 raise ValueError(f"{type(self).__name__}: {name} must be {rule.wording}; got {value!r}.")
+
+    def _warn_unused(self, names: Iterable[str], mode: str) -> None:
+        """Warn of those of the parameters that are not at their defaults, since they do nothing in ``mode``."""
+        defaults = inspect.signature(type(self)).parameters
+        changed = [f"{name}={value!r}" for name in names if (value := getattr(self, name)) != defaults[name].default]
+        if changed:
+            verb = "has" if len(changed) == 1 else "have"
+            warnings.warn(f"{type(self).__name__}: {', '.join(changed)} {verb} no effect with {mode}.", stacklevel=2)
 
     def _check_fitted(self) -> None:
         check_is_fitted(self, msg="%(name)s is not fitted. Fit it on labelled videos, or use skstp.load_pipeline().")

@@ -5,8 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from skstp.proposals.merge import MergeGraph
-from skstp.proposals.prim import Growth, PrimSampler
+from skstp.prim.merge import MergeGraph
+from skstp.prim.sampler import Growth, PrimSampler
 
 _BATCH = 128
 _PATIENCE = 2000  # after this many duplicates in a row, a small graph has given what it can

@@ -4,9 +4,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from skstp.proposals.pairs import Level
-from skstp.proposals.prim import Growth, PrimSampler
-from skstp.proposals.regions import describe_regions
+from skstp.prim.pairs import Level
+from skstp.prim.regions import describe_regions
+from skstp.prim.sampler import Growth, PrimSampler
 from tests.scenes import grid_hierarchy
 
 EDGES = {(0, 1): 0.9, (1, 2): 0.3, (0, 2): 0.6, (2, 3): 0.8}

@@ -13,12 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from skstp.io.joining import join_shots, keep_small
 from skstp.io.video import Video, open_video
-from skstp.io.windows import windows
-from skstp.presets.linking import POOL, Linker
 from skstp.presets.loading import load_pipeline
 from skstp.proposals.proposer import RandomPrimProposer
 from skstp.runtime.estimator import integer
 from skstp.runtime.threads import single_threaded
+from skstp.shots.linking import POOL, Linker
+from skstp.shots.windows import windows
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
 from skstp.tubes import Tubes
 

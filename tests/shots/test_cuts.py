@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from skstp.io import open_video
-from skstp.io.cuts import mark_cuts
 from skstp.io.video import shrink
+from skstp.shots.cuts import mark_cuts
 from tests.io.clips import scene
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from skstp.pixels.analysis import Analysis
 from skstp.pixels.statistics import chi_squared, colour_histograms, euclidean, flow_histograms
-from skstp.proposals.regions import Regions, group_boxes, group_sums
+from skstp.prim.regions import Regions, group_boxes, group_sums
 from skstp.runtime.jit import kernel
 from skstp.superpixels import Superpixels
 

@@ -8,8 +8,8 @@ import numpy as np
 from skstp.hierarchy import Hierarchy, number_from_zero
 from skstp.pixels.analysis import Analysis, analyse_given
 from skstp.pixels.frame import PixelSettings
-from skstp.proposals.features import PAPER_FEATURES, RICH_FEATURES, pair_features
-from skstp.proposals.regions import Regions, contract, describe_regions, stacked_pairs
+from skstp.prim.features import PAPER_FEATURES, RICH_FEATURES, pair_features
+from skstp.prim.regions import Regions, contract, describe_regions, stacked_pairs
 from skstp.runtime.estimator import N_JOBS, Rule, VideoEstimator, as_tuple, integer, one_of, one_or_several
 from skstp.runtime.threads import map_videos, thread_map
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skstp.pixels.neighbours import adjacency
-from skstp.proposals.pairs import Level
-from skstp.proposals.regions import Regions, empty_boxes, grow_box
+from skstp.prim.pairs import Level
+from skstp.prim.regions import Regions, empty_boxes, grow_box
 from skstp.runtime.jit import kernel, piece
 from skstp.runtime.structures import scramble, set_bit, sum_tree_refresh, sum_tree_sample, uniform
 

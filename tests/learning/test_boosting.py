@@ -4,8 +4,8 @@ from scipy.special import expit
 from sklearn.datasets import make_moons
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from skstp.proposals.boosting import BoostedTrees
-from skstp.proposals.crossfit import assign_folds, held_out_models
+from skstp.learning.boosting import BoostedTrees
+from skstp.learning.crossfit import assign_folds, held_out_models
 
 
 def test_predictions_are_the_sum_of_the_leaves():

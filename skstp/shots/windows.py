@@ -5,10 +5,10 @@ from itertools import count
 
 import numpy as np
 
-from skstp.io.cuts import mark_cuts
 from skstp.io.sources.base import Header, digest_frames
 from skstp.io.video import Video, shrink
 from skstp.runtime import progress
+from skstp.shots.cuts import mark_cuts
 
 
 class _Feed:

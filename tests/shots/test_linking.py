@@ -1,6 +1,6 @@
 import numpy as np
 
-from skstp.presets.linking import Linker
+from skstp.shots.linking import Linker
 from skstp.tubes import Tubes
 
 

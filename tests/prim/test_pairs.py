@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skstp import PairFeatureExtractor, SupervoxelSegmenter
-from skstp.proposals.features import PAPER_FEATURES, pair_features
-from skstp.proposals.regions import describe_regions
+from skstp.prim.features import PAPER_FEATURES, pair_features
+from skstp.prim.regions import describe_regions
 from skstp.proposals.truth import label_pairs
 from tests.scenes import grid_hierarchy, random_video
 

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import clone
 
-from skstp.proposals.boosting import BoostedTrees
-from skstp.proposals.crossfit import assign_folds, canonical_order, held_out_models
-from skstp.proposals.pairs import PairGraph
+from skstp.learning.boosting import BoostedTrees
+from skstp.learning.crossfit import assign_folds, canonical_order, held_out_models
+from skstp.prim.pairs import PairGraph
 from skstp.proposals.truth import training_pairs, training_truth
 from skstp.runtime.estimator import Rule, VideoEstimator, integer, one_of
 from skstp.runtime.threads import single_threaded

@@ -1,0 +1,1 @@
+"""What the steps that learn share: boosted trees, cross-fitting, and checks of the ground truth."""

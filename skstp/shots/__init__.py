@@ -1,0 +1,1 @@
+"""Videos of any length: cuts, windows, linking, and the functions that run a pipeline over them."""
