@@ -11,6 +11,9 @@ from skstp.masks import TubeMask
 if TYPE_CHECKING:
     from skstp.io.video import Video
 
+MAX_ID = 2**53 - 1
+"""The largest id, which is the largest integer that every reader of JSON keeps exact."""
+
 
 def box_of(mask: np.ndarray) -> np.ndarray:
     """Return the tight box around a frame's mask, or NaN if it is empty."""
@@ -51,11 +54,33 @@ def _check_boxes(boxes: Any) -> np.ndarray:
     return boxes
 
 
+def _check_ids(ids: Any, n_tubes: int) -> np.ndarray:
+    ids = np.arange(n_tubes) if ids is None else np.array(ids, ndmin=1)
+    if ids.shape != (n_tubes,):
+        raise ValueError(f"There are {n_tubes} tubes but ids has the shape {ids.shape}. Give one for each tube.")
+    if n_tubes and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() > MAX_ID):
+        raise ValueError(f"ids must be integers from 0 to {MAX_ID}; got {ids}. Put text in names.")
+    values, counts = np.unique(ids, return_counts=True)
+    if len(values) < n_tubes:
+        raise ValueError(f"Several tubes have the id {values[counts > 1][0]}. Give each tube its own.")
+    return ids.astype(np.int64)
+
+
+def _check_flags(flags: Any, name: str, shape: tuple[int, ...], default: bool) -> np.ndarray:
+    flags = np.full(shape, default) if flags is None else np.array(flags, ndmin=len(shape))
+    if flags.shape != shape or (flags.size and flags.dtype != bool):
+        raise ValueError(
+            f"{name} must be a bool array of the shape {shape}, to match the boxes; got {flags.dtype} {flags.shape}."
+        )
+    return flags.astype(bool, copy=False)
+
+
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Tubes:
     """The tubes of one video or shot: proposals, best first, or ground truth.
 
     Index it with an integer, a slice, or an array of indices or of booleans to get another `Tubes`.
+    A tube that is picked more than once keeps its id the first time, and its copies get new ones.
 
     Parameters
     ----------
@@ -66,7 +91,15 @@ class Tubes:
     masks : sequence, optional
         For each tube a bool array (n_frames, height, width), or an object that gives one frame of it when indexed.
     names : sequence of str, optional
-        A label for each tube.
+        The class of each tube, which many may share.
+    ids : int array of shape (n_tubes,), optional
+        The identity of each tube: unique, and not negative. It stays with the tube through indexing, files, pages and
+        overlays. By default, 0 to ``n_tubes - 1``.
+    observed : bool array of shape (n_frames,), optional
+        The frames that were looked at or labelled; by default, all. The others hold no box, which there does not mean
+        that they hold no object, so they are never exported as empty.
+    occluded : bool array of shape (n_tubes, n_frames), optional
+        Where a tube has a box but is hidden. False by default, and wherever there is no box.
     frame_shape : (int, int), optional
         The height and width of the video.
     start, stride : int
@@ -85,6 +118,9 @@ class Tubes:
     scores: np.ndarray
     masks: tuple[TubeMask, ...] | None
     names: tuple[str, ...] | None
+    ids: np.ndarray
+    observed: np.ndarray
+    occluded: np.ndarray
     frame_shape: tuple[int, int] | None
     start: int
     stride: int
@@ -97,6 +133,9 @@ class Tubes:
         *,
         masks: Sequence[TubeMask] | np.ndarray | None = None,
         names: Sequence[str] | None = None,
+        ids: Any = None,
+        observed: Any = None,
+        occluded: Any = None,
         frame_shape: Sequence[int] | None = None,
         start: int = 0,
         stride: int = 1,
@@ -119,6 +158,12 @@ class Tubes:
                 shape = shape or mask.shape[-2:]
                 if mask.shape != (expected := (boxes.shape[1], *shape)):
                     raise ValueError(f"A mask has the shape {mask.shape}. Give each the boxes' frames: {expected}.")
+        present = ~np.isnan(boxes[..., 0])
+        observed = _check_flags(observed, "observed", present.shape[1:], True)
+        if (unobserved := np.flatnonzero(present.any(axis=0) & ~observed)).size:
+            raise ValueError(f"Frame {unobserved[0]} has a box but is not observed. Set observed there, or remove it.")
+        occluded = _check_flags(occluded, "occluded", present.shape, False) & present
+        vars(self).update(ids=_check_ids(ids, len(boxes)), observed=observed, occluded=occluded)
         vars(self).update(per_tube, boxes=boxes, frame_shape=shape, start=int(start), stride=int(stride), video=video)
 
     @classmethod
@@ -166,8 +211,14 @@ class Tubes:
 
     def __getitem__(self, key: Any) -> "Tubes":
         chosen = np.atleast_1d(np.arange(len(self))[key])
+        ids = self.ids[chosen]
+        is_repeat = np.ones(len(ids), bool)
+        is_repeat[np.unique(ids, return_index=True)[1]] = False
+        ids[is_repeat] = self.ids.max(initial=0) + 1 + np.arange(is_repeat.sum())
         return replace(
             self,
+            ids=ids,
+            occluded=self.occluded[chosen],
             boxes=self.boxes[chosen],
             scores=self.scores[chosen],
             masks=self.masks and tuple(self.masks[index] for index in chosen),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -47,3 +49,37 @@ def test_boxes_scale_to_the_input_exactly_as_masks_do(y, x, height, width):
     np.testing.assert_array_equal(
         superpixels.to_input(box_of(maps[0] == 1)), box_of(superpixels.paint(np.arange(2))[0])
     )
+
+
+def test_ids_and_flags_have_defaults():
+    tubes = Tubes(np.ones((2, 3, 4)))
+    assert (tubes.ids.tolist(), tubes.ids.dtype, tubes.observed.tolist()) == ([0, 1], np.int64, [True] * 3)
+    assert tubes.occluded.tolist() == [[False] * 3] * 2
+
+
+def test_ids_and_flags_stay_through_indexing_and_replace():
+    boxes = [[[0, 0, 1, 1], [np.nan] * 4]] * 2
+    tubes = Tubes(boxes, ids=[7, 12], observed=[True, False], occluded=[[False, False], [True, True]])
+    last = replace(tubes[::-1][0], scores=[0.5])
+    assert (last.ids.tolist(), last.observed.tolist()) == ([12], [True, False])
+    assert last.occluded.tolist() == [[True, False]]
+    assert tubes[[0, 0, 1, 0]].ids.tolist() == [7, 13, 12, 14]
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"ids": [1]}, "one for each tube"),
+        ({"ids": [4, 4]}, "the id 4"),
+        ({"ids": [-1, 0]}, "integers from 0"),
+        ({"ids": [0.5, 1]}, "integers from 0"),
+        ({"ids": ["a", "b"]}, "Put text in names"),
+        ({"observed": [0, 1, 2]}, "bool array"),
+        ({"observed": [True]}, "bool array"),
+        ({"observed": [True, False, True]}, "Frame 1 has a box"),
+        ({"occluded": [True] * 3}, "bool array"),
+    ],
+)
+def test_bad_fields_are_refused(fields, message):
+    with pytest.raises(ValueError, match=message):
+        Tubes(np.ones((2, 3, 4)), **fields)

@@ -104,7 +104,10 @@ def _retime(tubes: Tubes, frames: range, is_whole: bool) -> Tubes:
     boxes[:, known], columns = tubes.boxes[:, columns[known]], np.where(known, columns, -1)
     shape = frame_shape_of(tubes)
     masks = tubes.masks and shape and tuple(_RetimedMask(mask, columns, shape) for mask in tubes.masks)
-    return replace(tubes, boxes=boxes, masks=masks, start=frames.start, stride=frames.step)
+    occluded = np.zeros(boxes.shape[:2], bool)
+    occluded[:, known] = tubes.occluded[:, columns[known]]
+    timing: dict[str, Any] = {"start": frames.start, "stride": frames.step, "observed": None}
+    return replace(tubes, boxes=boxes, masks=masks, occluded=occluded, **timing)
 
 
 def read_tubes(
