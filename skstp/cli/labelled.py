@@ -17,6 +17,8 @@ class Dataset(StrEnum):
     DAVIS = "davis"
     UCF_SPORTS = "ucf-sports"
     UCF101_24 = "ucf101-24"
+    JHMDB = "jhmdb"
+    MOT = "mot"
     XIPH = "xiph"
 
 
@@ -108,9 +110,11 @@ def splits(data: Any, cv: str, seed: int) -> list[tuple[Any, Any]]:
         raise ValueError(
             "Holding videos out takes at least two, and there is one. Add videos, or only fit: tune --trials 0."
         )
+    if (n_groups := len(set(data.groups))) < 2:
+        raise ValueError(f"All the videos are from {data.groups[0]}, so none can be held out. Add others.")
     if cv.isdecimal() and int(cv) >= 2:
-        n_folds = min(int(cv), len(set(data.get("groups", data.names))))
-        if "groups" in data:
+        n_folds = min(int(cv), n_groups)
+        if n_groups < len(data.videos):
             return skstp.model_selection.group_folds(data.groups, n_folds)
         return list(KFold(n_folds, shuffle=True, random_state=seed).split(data.videos))
     if (name := cv.replace("-", "_")) not in data.splits:

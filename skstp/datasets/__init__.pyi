@@ -1,5 +1,7 @@
 from .davis import load_davis as load_davis
 from .davis import save_davis as save_davis
+from .jhmdb import load_jhmdb as load_jhmdb
+from .mot import load_mot as load_mot
 from .segtrack import load_segtrack as load_segtrack
 from .synthetic import make_moving_objects as make_moving_objects
 from .ucf101 import load_ucf101_24 as load_ucf101_24

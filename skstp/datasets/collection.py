@@ -7,22 +7,25 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from natsort import natsorted
-from sklearn.model_selection import LeaveOneOut
+from sklearn.model_selection import LeaveOneOut, PredefinedSplit
 from sklearn.utils import Bunch
 
+from skstp.model_selection.splits import group_folds
 from skstp.tubes import Tubes
 
 Missing = Literal["raise", "skip"]
 Root = str | os.PathLike[str]
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".ppm")
+N_GROUP_FOLDS = 3
 
 
 class Clip(NamedTuple):
-    """One video of a dataset. ``label`` is its class, if the dataset has classes."""
+    """One video of a dataset. ``label`` is its class and ``group`` its source, if the dataset has such."""
 
     video: Any
     tubes: Tubes
     label: str | None = None
+    group: str | None = None
 
 
 class Release(NamedTuple):
@@ -71,23 +74,39 @@ class Release(NamedTuple):
         return make_bunch(clips, missing=list(faults))
 
 
+def _splits_of(groups: list[str]) -> dict[str, Any]:
+    """Return the splits that every dataset has. None of them trains on one video of a group and tests on another."""
+    distinct, numbers = np.unique(groups, return_inverse=True)
+    splits = {"leave_one_out": LeaveOneOut() if len(distinct) == len(groups) else PredefinedSplit(numbers)}
+    if len(distinct) >= N_GROUP_FOLDS:
+        splits["groups"] = group_folds(groups, N_GROUP_FOLDS)
+    return splits
+
+
 def make_bunch(clips: Mapping[str, Clip], missing: Sequence[str] = ()) -> Bunch:
-    """Return the Bunch that all loaders do. A video with no class is a class of its own."""
+    """Return the Bunch that all loaders do. A video with no class or no group has one of its own."""
+    groups = [clip.group or name for name, clip in clips.items()]
     return Bunch(
         videos=[clip.video for clip in clips.values()],
         tubes=[clip.tubes for clip in clips.values()],
         names=list(clips),
         classes=[clip.label or name for name, clip in clips.items()],
-        splits={"leave_one_out": LeaveOneOut()},
+        groups=groups,
+        splits=_splits_of(groups),
         missing=list(missing),
     )
 
 
-def add_standard_split(data: Bunch, is_test: Callable[[str], bool]) -> None:
-    """Add the authors' split, if videos of both of its sides were loaded."""
-    test = np.array([is_test(name) for name in data.names])
+def add_split(data: Bunch, name: str, is_test: Sequence[bool]) -> None:
+    """Add a split, if videos of both of its sides were loaded."""
+    test = np.array(is_test)
     if test.any() and not test.all():
-        data.splits["standard"] = [(np.flatnonzero(~test), np.flatnonzero(test))]
+        data.splits[name] = [(np.flatnonzero(~test), np.flatnonzero(test))]
+
+
+def add_standard_split(data: Bunch, is_test: Callable[[str], bool]) -> None:
+    """Add the authors' split, given whether a video's name is one of its test set."""
+    add_split(data, "standard", [is_test(name) for name in data.names])
 
 
 def list_files(folder: Path, suffixes: Sequence[str] = IMAGE_SUFFIXES) -> list[Path]:

@@ -57,8 +57,8 @@ def load_segtrack(
     Returns
     -------
     Bunch
-        ``videos``, ``tubes``, ``names`` and ``classes`` have an entry per video. ``splits`` maps names to values for
-        ``cv=``. ``missing`` names the videos that were skipped.
+        ``videos``, ``tubes``, ``names``, ``classes`` and ``groups`` have an entry per video. ``splits`` maps names to
+        values for ``cv=``. ``missing`` names the videos that were skipped.
     """
     if version not in (1, 2):
         raise ValueError(f"SegTrack has the versions 1 and 2; got {version!r}.")

@@ -11,7 +11,6 @@ from sklearn.utils import Bunch
 
 from skstp.datasets.boxes import corners, fit_to_frames, frame_numbers
 from skstp.datasets.collection import Clip, Missing, Release, Root, add_standard_split
-from skstp.model_selection.splits import group_folds
 from skstp.tubes import Tubes
 
 UCF101 = Release(
@@ -64,11 +63,8 @@ def load_ucf101_24(root: Root, *, names: Sequence[str] | None = None, missing: M
             raise FileNotFoundError(f"{path} does not exist.")
         boxes = _boxes(annotations[name])
         boxes = fit_to_frames(boxes, frame_numbers(path, boxes.shape[1]), path)
-        return Clip(path, Tubes(boxes, names=[label] * len(boxes)), label)
+        return Clip(path, Tubes(boxes, names=[label] * len(boxes)), label, group=name.rpartition("_c")[0])
 
     data = UCF101.collect(load, sorted(annotations), names, missing)
-    data.groups = [name.rpartition("_c")[0] for name in data.names]
     add_standard_split(data, lambda name: int(name.split("_")[-2][1:]) <= LAST_TEST_GROUP)
-    if len(set(data.groups)) >= 3:
-        data.splits["groups"] = group_folds(data.groups)
     return data
