@@ -10,6 +10,7 @@ import numpy as np
 
 from skstp.hierarchy import Hierarchy
 from skstp.io import hierarchy_file
+from skstp.io.atomic import check_not_input
 from skstp.io.libsvx import LevelFolder, find_levels, write_levels
 from skstp.io.nesting import NESTINGS, nest, spread_levels
 from skstp.io.video import open_video
@@ -159,7 +160,8 @@ def write_hierarchy(
     n_supervoxels : int or sequence of int, optional
         For LIBSVX, the levels to write, as in `Hierarchy.labels`. By default all but the root, or 32 spread over them.
     overwrite : bool
-        Whether to replace what is at ``path``. A folder that holds anything but a hierarchy is never replaced.
+        Whether to replace the file at ``path``, or a folder that this function wrote and nobody has changed since.
+        The hierarchy's video is never replaced.
     """
     if not isinstance(hierarchy, Hierarchy):
         raise TypeError(f"write_hierarchy takes one Hierarchy, then a path; got a {type(hierarchy).__name__}.")
@@ -168,6 +170,7 @@ def write_hierarchy(
     if format == "npz":
         if n_supervoxels is not None:
             raise ValueError(f"{path} would hold every level. Leave out n_supervoxels, or use format='libsvx'.")
+        check_not_input(path, [hierarchy.video])
         hierarchy_file.save(hierarchy, path, overwrite)
     elif format in _IMAGE_SUFFIXES:
         if n_supervoxels is None:

@@ -1,6 +1,5 @@
 """LIBSVX's format: a numbered folder for each level, in which each frame gives each supervoxel a colour."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,17 +9,18 @@ from natsort import natsorted
 from PIL import Image
 
 from skstp.hierarchy import Hierarchy
-from skstp.io.atomic_folder import atomic_folder
+from skstp.io.outputs import whole_folder
+from skstp.io.run_record import files_below
 
 _LOSSLESS = (".png", ".ppm", ".pgm", ".bmp", ".tif", ".tiff")
 _N_COLOURS = 2**24
-_WRITTEN = re.compile(r"\d+(/\d+\.(png|ppm))?")
+_COLOUR_STEP = 0x9E3779
 
 
 def label_colours(labels: np.ndarray) -> np.ndarray:
     """Return a uint8 RGB colour (..., 3) for each label. Below 2**24 no two labels share one."""
     # An odd multiplier permutes the colours, and this one sends consecutive labels far apart.
-    codes = (labels.astype(np.int64) + 1) * 0x9E3779 % _N_COLOURS
+    codes = (labels.astype(np.int64) + 1) * _COLOUR_STEP % _N_COLOURS
     return np.stack([codes >> 16, codes >> 8 & 255, codes & 255], axis=-1).astype(np.uint8)
 
 
@@ -72,24 +72,31 @@ def find_levels(folder: Path) -> dict[str, LevelFolder]:
     return levels
 
 
-def _check_replaceable(folder: Path, overwrite: bool) -> None:
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    if not overwrite:
-        raise FileExistsError(f"{folder} exists. Choose another name, or ask to overwrite it.")
-    if folder.is_file() or not all(_WRITTEN.fullmatch(p.relative_to(folder).as_posix()) for p in folder.rglob("*")):
-        raise FileExistsError(f"{folder} holds more than a hierarchy, so it is not overwritten. Choose another name.")
+def _image_name(level: int, frame: int, suffix: str) -> str:
+    return f"{level:02d}/{frame + 1:05d}{suffix}"
+
+
+def looks_written(folder: Path) -> bool:
+    """Return whether a folder holds just what `write_levels` would give: those names, and supervoxel 0's colour."""
+    files = files_below(folder)
+    if not files or not (n_frames := sum(name.startswith("00/") for name in files)):
+        return False
+    suffix, n_levels = next(iter(files.values())).suffix, len(files) // n_frames
+    if files.keys() != {_image_name(level, frame, suffix) for level in range(n_levels) for frame in range(n_frames)}:
+        return False
+    coarsest = (_read_labels(files[_image_name(n_levels - 1, frame, suffix)]) for frame in range(n_frames))
+    return any((labels == _COLOUR_STEP).any() for labels in coarsest)
 
 
 def write_levels(hierarchy: Hierarchy, counts: Sequence[int], folder: Path, suffix: str, overwrite: bool) -> None:
     """Write the levels of at most ``counts`` supervoxels. The folder appears only when it is complete."""
-    _check_replaceable(folder, overwrite)
-    with atomic_folder(folder, overwrite=overwrite) as new:
+    inputs = [hierarchy.video]
+    with whole_folder(folder, "libsvx", overwrite=overwrite, inputs=inputs, is_unrecorded=looks_written) as new:
         for index, count in enumerate(counts):
             labels = hierarchy.cut(count)
             if labels.max() >= _N_COLOURS:
                 raise ValueError(f"{folder}: a level has more supervoxels than there are colours. Write a coarser one.")
-            (level := new / f"{index:02d}").mkdir()
+            (new / _image_name(index, 0, suffix)).parent.mkdir()
             for frame in range(hierarchy.n_frames):
                 colours = label_colours(hierarchy.superpixels.paint_frame(labels, frame))
-                Image.fromarray(colours).save(level / f"{frame + 1:05d}{suffix}")
+                Image.fromarray(colours).save(new / _image_name(index, frame, suffix))

@@ -73,6 +73,7 @@ def test_labels_come_back_at_the_videos_size():
 def test_libsvx_round_trip(tmp_path, format, suffix):
     write_hierarchy(read_hierarchy(LEVELS), tmp_path / "out", format)
     files = sorted(path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.*"))
+    assert files.pop() == "out/skstp-run.json"
     assert files == [f"out/0{level}/0000{frame}.{suffix}" for level in range(3) for frame in (1, 2)]
     assert_has_levels(read_hierarchy(tmp_path / "out"), LEVELS)
     assert_has_levels(read_hierarchy(tmp_path / "out/01"), LEVELS[1:2])
@@ -119,7 +120,7 @@ def test_a_failed_write_and_a_foreign_folder_lose_nothing(tmp_path):
     write_hierarchy(hierarchy, tmp_path / "out")
     with pytest.raises(ValueError, match="at least 1"):
         write_hierarchy(hierarchy, tmp_path / "out", n_supervoxels=[4, 0], overwrite=True)
-    with pytest.raises(FileExistsError, match="holds more than a hierarchy"):
+    with pytest.raises(FileExistsError, match="not written by skstp"):
         write_hierarchy(hierarchy, tmp_path, overwrite=True)
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     assert_has_levels(read_hierarchy(tmp_path / "out"), LEVELS)
