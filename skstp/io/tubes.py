@@ -18,10 +18,9 @@ from skstp.io.atomic import atomic_path
 from skstp.io.atomic_folder import atomic_folder
 from skstp.io.formats import coco, cvat, mot, native, table, yolo
 from skstp.io.formats.rows import Hints
-from skstp.io.joining import blank_boxes, frame_shape_of
 from skstp.io.video import Video, open_video
 from skstp.masks import TubeMask
-from skstp.tubes import Tubes
+from skstp.tubes import Tubes, blank_boxes, frame_shape_of
 
 
 class Format(NamedTuple):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from skstp.io.joining import Piece, PiecewiseMask, blank_boxes
-from skstp.io.packing import Shelf, ShelvedMask, pack_masks
-from skstp.tubes import Tubes, box_iou
+from skstp.masks.packing import MaskStore, StoredMask, pack_masks
+from skstp.masks.piecewise import Piece, PiecewiseMask
+from skstp.tubes import Tubes, blank_boxes, box_iou
 
 POOL = 1000
 """The least number of tubes to link per window. As it is fixed, asking for fewer gives the head of the longer list."""
@@ -16,7 +16,7 @@ _SHARPNESS = 4  # how much more a close overlap counts than a good rank
 
 
 class _Stored(NamedTuple):
-    """A window whose boxes and masks are on the shelf. ``chains`` says which chain each of its tubes is a link of."""
+    """A window whose boxes and masks are in the store. ``chains`` says which chain each of its tubes is a link of."""
 
     origin: int
     stop: int
@@ -39,7 +39,7 @@ class Linker:
 
     def __init__(self, overlap: int, full_duration: bool = False) -> None:
         self._overlap, self._full_duration = overlap, full_duration
-        self._shelf = Shelf()
+        self._store = MaskStore()
         self._windows: list[_Stored] = []
         self._worth = np.empty(0)  # of each chain: its links' merits times their frames
 
@@ -55,7 +55,7 @@ class Linker:
         self._worth[chains] += _merit(len(tubes)) * tubes.n_frames
         assert tubes.masks is not None
         assert tubes.frame_shape is not None
-        slots = self._shelf.put({"boxes": tubes.boxes}), self._shelf.put(pack_masks(tubes.masks, range(tubes.n_frames)))
+        slots = self._store.put({"boxes": tubes.boxes}), self._store.put(pack_masks(tubes.masks, range(tubes.n_frames)))
         self._windows.append(_Stored(origin, origin + tubes.n_frames, chains, tubes.scores, *slots))
         self._tails, self._frame_shape = tubes.boxes[:, -self._overlap :].copy(), tubes.frame_shape
 
@@ -85,11 +85,11 @@ class Linker:
         pieces: list[list[Piece]] = [[] for _ in chosen]
         for window, first, stop in zip(self._windows, edges, edges[1:], strict=False):
             rows = np.flatnonzero(places[window.chains] >= 0)
-            tubes, stored = places[window.chains[rows]], self._shelf.get(window.boxes_slot)["boxes"]
+            tubes, stored = places[window.chains[rows]], self._store.get(window.boxes_slot)["boxes"]
             boxes[tubes, first:stop] = stored[rows, first - window.origin : stop - window.origin]
             totals[tubes] += window.scores[rows] * (stop - first)
             lengths[tubes] += stop - first
             for tube, row in zip(tubes, rows.tolist(), strict=True):
-                pieces[tube].append(Piece(first, stop, window.origin, ShelvedMask(self._shelf, window.masks_slot, row)))
+                pieces[tube].append(Piece(first, stop, window.origin, StoredMask(self._store, window.masks_slot, row)))
         masks = [PiecewiseMask(parts, self._frame_shape) for parts in pieces]
         return Tubes(boxes, totals / lengths, masks=masks, frame_shape=self._frame_shape)

@@ -11,7 +11,6 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from skstp.io.joining import join_shots, keep_small
 from skstp.io.video import Video, open_video
 from skstp.presets.loading import load_pipeline
 from skstp.proposals.proposer import RandomPrimProposer
@@ -21,6 +20,7 @@ from skstp.shots.linking import POOL, Linker
 from skstp.shots.windows import windows
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
 from skstp.tubes import Tubes
+from skstp.tubes.shots import join_shots, keep_small
 
 Preset: TypeAlias = str | os.PathLike[str] | Pipeline
 WINDOW = 96

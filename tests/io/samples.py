@@ -36,3 +36,11 @@ def assert_same(tubes, expected, masks=True):
     assert (tubes.start, tubes.stride, tubes.names) == (expected.start, expected.stride, expected.names)
     for index in range(len(expected) if masks else 0):
         np.testing.assert_array_equal(tubes.mask(index), expected.mask(index))
+
+
+def assert_identical(tubes, expected):
+    """Compare every field that a file of our own format keeps."""
+    assert (tubes.masks is None, tubes.frame_shape) == (expected.masks is None, expected.frame_shape)
+    assert_same(tubes, expected, masks=expected.masks is not None)
+    for field in ("ids", "observed", "occluded"):
+        np.testing.assert_array_equal(getattr(tubes, field), getattr(expected, field))

@@ -16,7 +16,7 @@ from pycocotools import mask as coco_masks
 from pycocotools.coco import COCO
 
 from skstp.io import read_tubes, write_tubes
-from skstp.io.runs import RunLengthMask, runs_to_text, text_to_runs, to_runs
+from skstp.masks.runs import RunLengthMask, runs_to_text, text_to_runs, to_runs
 from tests.io.samples import NAMES, SHAPE, two_objects
 
 pytestmark = pytest.mark.filterwarnings("ignore:::pycocotools", "ignore:::motmetrics")

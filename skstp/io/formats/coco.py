@@ -21,8 +21,8 @@ from skstp.io.formats.rows import (
     read_text,
     required_shape,
 )
-from skstp.io.runs import NO_RUNS, RunLengthMask, runs_to_text, text_to_runs, to_runs
 from skstp.io.video import Video
+from skstp.masks.runs import NO_RUNS, RunLengthMask, runs_to_text, text_to_runs, to_runs
 from skstp.tubes import Tubes, box_of
 
 Json = dict[str, Any]

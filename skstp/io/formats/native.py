@@ -10,13 +10,16 @@ from zipfile import ZipFile
 
 import numpy as np
 
+from skstp.io.archives import new_archive, write_arrays
 from skstp.io.formats.rows import Hints
 from skstp.io.formats.versions import check_version
-from skstp.io.joining import Piece, PiecewiseMask, frame_shape_of, join_shots, keep_small, pieces_of
-from skstp.io.packing import Arrays, Shelf, ShelvedMask, new_archive, pack_masks, unpack_masks, write_arrays
 from skstp.io.video import Video
 from skstp.masks import TubeMask
-from skstp.tubes import Tubes
+from skstp.masks.packing import MaskStore, StoredMask, pack_masks, unpack_masks
+from skstp.masks.piecewise import Piece, PiecewiseMask, pieces_of
+from skstp.masks.store import Arrays
+from skstp.tubes import Tubes, frame_shape_of
+from skstp.tubes.shots import join_shots, keep_small
 
 VERSION = 1
 _HEADER = "skstp-tubes.json"
@@ -58,16 +61,16 @@ def _read_arrays(archive: ZipFile, folder: str, names: Iterable[str]) -> Arrays:
 
 
 def _read_masks(archive: ZipFile, folder: str, facts: dict[str, Any], boxes: np.ndarray) -> list[TubeMask]:
-    (n_tubes, n_frames), parts, shelf = boxes.shape[:2], facts["masks"], Shelf()
+    (n_tubes, n_frames), parts, store = boxes.shape[:2], facts["masks"], MaskStore()
     pieces: list[list[Piece]] = [[] for _ in range(n_tubes)]
     for number, part in enumerate(parts):
         arrays = _read_arrays(archive, f"{folder}masks/{number}/", part["arrays"])
         span = part["first"], part["stop"], part["origin"]
         if span == (0, n_frames, 0) and len(part["tubes"]) == n_tubes:
             return unpack_masks(arrays)
-        slot = shelf.put(arrays)
+        slot = store.put(arrays)
         for row, index in enumerate(part["tubes"]):
-            pieces[index].append(Piece(*span, ShelvedMask(shelf, slot, row)))
+            pieces[index].append(Piece(*span, StoredMask(store, slot, row)))
     return [PiecewiseMask(tube, tuple(facts["frame_shape"])) for tube in pieces]
 
 

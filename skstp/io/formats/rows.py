@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skstp.io.joining import blank_boxes, frame_shape_of
-from skstp.io.runs import NO_RUNS, RunLengthMask
 from skstp.io.video import Video
-from skstp.tubes import Tubes
+from skstp.masks.runs import NO_RUNS, RunLengthMask
+from skstp.tubes import Tubes, blank_boxes, frame_shape_of
 
 UNNAMED = "object"
 """The class of a tube with no name, in formats where everything has a class."""

@@ -83,3 +83,24 @@ def test_ids_and_flags_stay_through_indexing_and_replace():
 def test_bad_fields_are_refused(fields, message):
     with pytest.raises(ValueError, match=message):
         Tubes(np.ones((2, 3, 4)), **fields)
+
+
+def test_selecting_goes_by_id():
+    tubes = Tubes(np.ones((3, 1, 4)), ids=[1, 12, 0], names="abc")
+    assert (tubes.select([0, 12]).names, tubes.select(np.int64(1)).names) == (("c", "b"), ("a",))
+    assert len(tubes.select([])) == 0
+    for ids in (2, [True, False, True], "12"):
+        with pytest.raises(ValueError, match="No tube has the id"):
+            tubes.select(ids)
+
+
+def test_renaming():
+    tubes = Tubes(np.ones((3, 1, 4)), ids=[7, 12, 0])
+    assert tubes.rename("dog").names == ("dog",) * 3
+    assert tubes.rename({0: "cat"}).names == ("", "", "cat")
+    assert tubes.rename(["a", "b", "c"]).rename({12: "cat"}).names == ("a", "cat", "c")
+    assert tubes.names is None
+    with pytest.raises(ValueError, match="No tube has the id 1"):
+        tubes.rename({1: "cat"})
+    with pytest.raises(ValueError, match="3 tubes but 2 names"):
+        tubes.rename(["a", "b"])

@@ -1,4 +1,4 @@
-"""The masks of tubes, which are drawn a frame at a time and only when asked for."""
+"""What every mask offers, and the kind that proposals have."""
 
 from dataclasses import dataclass
 from typing import Protocol

@@ -1,34 +1,14 @@
-"""Masks as plain arrays, and a place to keep such arrays out of memory."""
+"""Masks as plain arrays, for files and for keeping them out of memory."""
 
-import io
-import tempfile
-import threading
-import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
-from skstp.io.runs import NO_RUNS, RunLengthMask, to_runs
-from skstp.masks import SuperpixelMask, TubeMask
+from skstp.masks.lazy import SuperpixelMask, TubeMask
+from skstp.masks.runs import NO_RUNS, RunLengthMask, to_runs
+from skstp.masks.store import Arrays, ArrayStore
 from skstp.superpixels import Superpixels
-
-Arrays = dict[str, np.ndarray]
-_IN_MEMORY = 16 * 2**20
-
-
-def new_archive(file: Any) -> ZipFile:
-    """Start a ZIP archive at the quickest compression, which label maps need no more than."""
-    return ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1)
-
-
-def write_arrays(archive: ZipFile, arrays: Arrays, folder: str = "") -> None:
-    """Add arrays to an archive as ``.npy`` members."""
-    for name, array in arrays.items():
-        with archive.open(f"{folder}{name}.npy", "w", force_zip64=True) as member:
-            np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def _pack_superpixels(superpixels: Superpixels) -> Arrays:
@@ -48,7 +28,7 @@ def _pack_superpixels(superpixels: Superpixels) -> Arrays:
 
 def pack_masks(masks: Sequence[TubeMask], frames: range) -> Arrays:
     """Return arrays that hold these frames of the masks: as shared superpixels if they are such, or else as runs."""
-    masks = [mask.fetch() if isinstance(mask, ShelvedMask) else mask for mask in masks]
+    masks = [mask.fetch() if isinstance(mask, StoredMask) else mask for mask in masks]
     unions = [mask for mask in masks if isinstance(mask, SuperpixelMask)]
     if len(unions) == len(masks) and len({id(mask.superpixels) for mask in unions}) == 1:
         members = np.stack([mask.members for mask in unions])
@@ -75,42 +55,12 @@ def unpack_masks(arrays: Arrays) -> list[TubeMask]:
     ]
 
 
-class Shelf:
-    """Compressed sets of arrays, which move to a nameless temporary file once they are large."""
+class MaskStore(ArrayStore):
+    """A store whose slots may hold what `pack_masks` returns."""
 
-    def __init__(self, blobs: Sequence[bytes] = ()) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115, as it lives as long as the shelf
-        weakref.finalize(self, self._file.close)
-        self._lock = threading.Lock()
-        self._ends = [0]
-        self._last_used: tuple[int, list[TubeMask]] = (-1, [])
-        for blob in blobs:
-            self._append(blob)
+    _last_used: tuple[int, Sequence[TubeMask]] = (-1, ())
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Shelf, ([self._blob(slot) for slot in range(len(self._ends) - 1)],)
-
-    def _append(self, blob: bytes) -> int:
-        with self._lock:
-            self._ends.append(self._file.seek(self._ends[-1]) + self._file.write(blob))
-            return len(self._ends) - 2
-
-    def _blob(self, slot: int) -> bytes:
-        with self._lock:
-            return self._file.read(self._ends[slot + 1] - self._file.seek(self._ends[slot]))
-
-    def put(self, arrays: Arrays) -> int:
-        """Store arrays, and return their slot."""
-        with new_archive(buffer := io.BytesIO()) as archive:
-            write_arrays(archive, arrays)
-        return self._append(buffer.getvalue())
-
-    def get(self, slot: int) -> Arrays:
-        """Return the arrays in a slot."""
-        with np.load(io.BytesIO(self._blob(slot)), allow_pickle=False) as stored:
-            return dict(stored)
-
-    def masks(self, slot: int) -> list[TubeMask]:
+    def masks(self, slot: int) -> Sequence[TubeMask]:
         """Return the masks packed in a slot. Only those of the slot last asked for stay in memory."""
         if (used := self._last_used)[0] != slot:
             used = self._last_used = slot, unpack_masks(self.get(slot))
@@ -118,15 +68,15 @@ class Shelf:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ShelvedMask:
-    """One of the masks packed in a slot of a shelf."""
+class StoredMask:
+    """One of the masks packed in a slot of a store."""
 
-    shelf: Shelf
+    store: MaskStore
     slot: int
     row: int
 
     def fetch(self) -> TubeMask:
-        return self.shelf.masks(self.slot)[self.row]
+        return self.store.masks(self.slot)[self.row]
 
     def __getitem__(self, frame: int) -> np.ndarray:
         return self.fetch()[frame]

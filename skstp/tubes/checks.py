@@ -1,0 +1,48 @@
+"""Checks that bring the arguments of `Tubes` to their stored form."""
+
+from typing import Any
+
+import numpy as np
+
+MAX_ID = 2**53 - 1
+"""The largest id, which is the largest integer that every reader of JSON keeps exact."""
+
+
+def check_boxes(boxes: Any) -> np.ndarray:
+    boxes = np.asarray(boxes, np.float32)
+    if boxes.ndim not in (2, 3) or boxes.shape[-1] != 4:
+        raise ValueError(f"Boxes must have the shape (n_tubes, n_frames, 4) or (n_frames, 4); got {boxes.shape}.")
+    boxes = boxes[None] if boxes.ndim == 2 else boxes
+    x0, y0, x1, y1 = np.moveaxis(boxes, -1, 0)
+    sound = ((x0 <= x1) & (y0 <= y1) & np.isfinite(x1 - x0 + y1 - y0)) | (
+        np.isnan(x0) & np.isnan(y0) & np.isnan(x1) & np.isnan(y1)
+    )
+    if not sound.all():
+        tube, frame = np.argwhere(~sound)[0]
+        fault = "inverted" if np.isfinite(boxes[tube, frame]).all() else "not finite"
+        raise ValueError(
+            f"The box {boxes[tube, frame].tolist()} of tube {tube} in frame {frame} is {fault}. Give x0, y0, x1, y1 "
+            "(corners, not a width and a height), or four NaN for a frame with no box."
+        )
+    return boxes
+
+
+def check_ids(ids: Any, n_tubes: int) -> np.ndarray:
+    ids = np.arange(n_tubes) if ids is None else np.array(ids, ndmin=1)
+    if ids.shape != (n_tubes,):
+        raise ValueError(f"There are {n_tubes} tubes but ids has the shape {ids.shape}. Give one for each tube.")
+    if n_tubes and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() > MAX_ID):
+        raise ValueError(f"ids must be integers from 0 to {MAX_ID}; got {ids}. Put text in names.")
+    values, counts = np.unique(ids, return_counts=True)
+    if len(values) < n_tubes:
+        raise ValueError(f"Several tubes have the id {values[counts > 1][0]}. Give each tube its own.")
+    return ids.astype(np.int64)
+
+
+def check_flags(flags: Any, name: str, shape: tuple[int, ...], default: bool) -> np.ndarray:
+    flags = np.full(shape, default) if flags is None else np.array(flags, ndmin=len(shape))
+    if flags.shape != shape or (flags.size and flags.dtype != bool):
+        raise ValueError(
+            f"{name} must be a bool array of the shape {shape}, to match the boxes; got {flags.dtype} {flags.shape}."
+        )
+    return flags.astype(bool, copy=False)

@@ -1,0 +1,160 @@
+"""Move tubes to other frames, and lay several sets of tubes on one timeline.
+
+The functions return arguments for `Tubes`, whose methods call them.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from math import gcd
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from skstp.masks.piecewise import Piece, PiecewiseMask, pieces_of, take_frames
+from skstp.tubes.boxes import blank_boxes
+
+if TYPE_CHECKING:
+    from skstp.io.video import Video
+    from skstp.tubes.record import Tubes
+
+
+def frame_range(tubes: "Tubes") -> range:
+    """Return the frames of the source that the tubes' columns stand for."""
+    return range(tubes.start, tubes.start + tubes.n_frames * tubes.stride, tubes.stride)
+
+
+def frame_shape_of(tubes: "Tubes") -> tuple[int, int] | None:
+    """Return the height and width of the frames, from wherever the tubes know it."""
+    if tubes.frame_shape is None and tubes.masks and tubes.n_frames:
+        return tubes.masks[0][0].shape
+    return tubes.frame_shape or (tubes.video.frame_shape if tubes.video else None)
+
+
+def _video_on(tubes: "Tubes", frames: range) -> "Video | None":
+    """Return a handle on these frames of the tubes' video, if it can have them."""
+    if (video := tubes.video) is None or not frames:
+        return None
+    # Tubes that were made by hand may count from their handle's first frame, and not from its source's.
+    scale, remainder = divmod(video.stride, tubes.stride)
+    first, last = (video.start + (frame - tubes.start) * scale for frame in (frames[0], frames[-1]))
+    return None if remainder or first < 0 else replace(video, start=first, stop=last + 1, stride=frames.step * scale)
+
+
+def _masks_on(tubes: "Tubes", old_columns: np.ndarray, new_columns: np.ndarray, step: int) -> list[PiecewiseMask]:
+    """Return masks that have the tubes' old columns, which are ``step`` apart, in the new ones."""
+    shape = frame_shape_of(tubes) or (0, 0)
+    masks = []
+    # A finer grid has gaps between the new columns, so that each of them is a stretch of its own.
+    cuts = np.flatnonzero(np.diff(new_columns, prepend=-2) > 1).tolist()
+    for mask in tubes.masks or ():
+        pieces, moved = pieces_of(mask, tubes.n_frames), []
+        for first, stop in pairwise([*cuts, len(new_columns)]):
+            taken = take_frames(pieces, range(old_columns[first], old_columns[stop - 1] + 1, step))
+            moved += pieces_of(PiecewiseMask(taken, shape), stop - first, int(new_columns[first]))
+        masks.append(PiecewiseMask(moved, shape))
+    return masks
+
+
+def reindexed_fields(tubes: "Tubes", frames: range) -> dict[str, Any]:
+    """Return the fields that change when the tubes are put on these frames of the source."""
+    boxes = blank_boxes(len(tubes), len(frames))
+    observed, occluded = np.zeros(len(frames), bool), np.zeros(boxes.shape[:2], bool)
+    _, old, new = np.intersect1d(tubes.frames, np.array(frames, np.int64), assume_unique=True, return_indices=True)
+    boxes[:, new], occluded[:, new], observed[new] = tubes.boxes[:, old], tubes.occluded[:, old], tubes.observed[old]
+    return {
+        "boxes": boxes,
+        "masks": tubes.masks and _masks_on(tubes, old, new, frames.step // gcd(frames.step, tubes.stride)),
+        "observed": observed,
+        "occluded": occluded,
+        "start": frames.start,
+        "stride": frames.step,
+        "video": _video_on(tubes, frames),
+    }
+
+
+def _common_frames(parts: Sequence["Tubes"]) -> range:
+    spans = [frame_range(part) for part in parts if part.n_frames] or [frame_range(parts[0])]
+    start, stride = min(span.start for span in spans), spans[0].step
+    if any(span.step != stride or (span.start - start) % stride for span in spans):
+        raise ValueError(
+            "The tubes are on different grids of frames. Put them on one with Tubes.reindex, "
+            "or take the shots of a file one by one with skstp.io.read_shots."
+        )
+    return range(start, max(span.stop for span in spans), stride)
+
+
+def _common_shape(parts: Sequence["Tubes"]) -> tuple[int, int] | None:
+    shapes = {frame_shape_of(part) if part.masks else part.frame_shape for part in parts} - {None}
+    if len(shapes) > 1:
+        raise ValueError(f"The tubes are for frames of different sizes, {shapes}. Join only the tubes of one video.")
+    return next(iter(shapes), None)
+
+
+def _common_video(parts: Sequence["Tubes"], frames: range) -> "Video | None":
+    videos = [video for part in parts if (video := _video_on(part, frames))]
+    is_one = all((video.source, video.start) == (videos[0].source, videos[0].start) for video in videos)
+    return videos[0] if videos and is_one else None
+
+
+def _check_pieces_of_one_tube(members: list[tuple["Tubes", int]]) -> None:
+    """Refuse to merge tubes, each given as a part and an index in it, unless that would lose nothing."""
+    for (part, index), (later, other) in pairwise(members):
+        if later.start < frame_range(part).stop:
+            fault = "overlap in time"
+        elif not np.array_equal(part.scores[index], later.scores[other], equal_nan=True):
+            fault = "have different scores"
+        elif _name(part, index) != _name(later, other):
+            fault = "have different names"
+        else:
+            continue
+        raise ValueError(
+            f"The tubes with the id {part.ids[index]} {fault}, so they are not pieces of one tube. "
+            "Change that, or keep them apart with shared_ids='renumber'."
+        )
+
+
+def _name(tubes: "Tubes", index: int) -> str:
+    return tubes.names[index] if tubes.names else ""
+
+
+def concatenated_fields(parts: Sequence["Tubes"]) -> dict[str, Any]:
+    """Return the fields of one tube for each id, in the order of first mention, on the frames of all the parts."""
+    frames, shape = _common_frames(parts), _common_shape(parts)
+    if len(has_masks := {part.masks is not None for part in parts if len(part)}) > 1:
+        raise ValueError("Only some of the tubes have masks. Drop those with dataclasses.replace(tubes, masks=None).")
+    by_id: dict[int, list[tuple[Tubes, int]]] = defaultdict(list)
+    observed = np.zeros(len(frames), bool)
+
+    def columns(part: "Tubes") -> slice:
+        return slice(first := (part.start - frames.start) // frames.step, first + part.n_frames)
+
+    for part in parts:
+        observed[columns(part)] |= part.observed
+        for index, tube_id in enumerate(part.ids.tolist()):
+            by_id[tube_id].append((part, index))
+    boxes = blank_boxes(len(by_id), len(frames))
+    occluded, masks = np.zeros(boxes.shape[:2], bool), []
+    for row, members in enumerate(by_id.values()):
+        in_time = sorted((member for member in members if member[0].n_frames), key=lambda member: member[0].start)
+        _check_pieces_of_one_tube(in_time)
+        pieces: list[Piece] = []
+        for part, index in in_time:
+            boxes[row, columns(part)], occluded[row, columns(part)] = part.boxes[index], part.occluded[index]
+            pieces += pieces_of(part.masks[index], part.n_frames, columns(part).start) if part.masks else []
+        masks.append(PiecewiseMask(pieces, shape or (0, 0)))
+    firsts = [members[0] for members in by_id.values()]
+    return {
+        "boxes": boxes,
+        "scores": [part.scores[index] for part, index in firsts],
+        "masks": masks if all(has_masks or [parts[0].masks is not None]) else None,
+        "names": [_name(*first) for first in firsts] if any(part.names is not None for part in parts) else None,
+        "ids": list(by_id),
+        "observed": observed,
+        "occluded": occluded,
+        "frame_shape": shape,
+        "start": frames.start,
+        "stride": frames.step,
+        "video": _common_video(parts, frames),
+    }
