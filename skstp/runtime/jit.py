@@ -2,20 +2,29 @@
 
 import logging
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
+from skstp.runtime.kernel_cache import enable_caching
+
 F = TypeVar("F", bound=Callable[..., Any])
+_PACKAGE = Path(__file__).parents[1]
+
+
+def _is_ours(function: Callable[..., Any]) -> bool:
+    return str(function.__module__).startswith("skstp.")
 
 
 def _compile(function: F, **options: Any) -> F:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # neither the installation nor the home folder can be written
-        return cast(F, numba.njit(**options)(function))
+    compiled = numba.njit(**options)(function)
+    # With NUMBA_DISABLE_JIT the function comes back as it is. The cache's key does not cover other packages' source.
+    if compiled is not function and _is_ours(function):
+        enable_caching(compiled, _PACKAGE)
+    return cast(F, compiled)
 
 
 def kernel(function: F) -> F:
@@ -41,7 +50,7 @@ class _CompilationNotice(event.Listener):
     said = False
 
     def on_start(self, event: Any) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("skstp."):
+        if not self.said and _is_ours(event.data["dispatcher"].py_func):
             self.said = True
             logging.getLogger("skstp").warning("skstp is compiling its kernels. Later runs will start at once.")
 
