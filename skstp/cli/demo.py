@@ -1,15 +1,17 @@
 """``skstp demo``"""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import skstp
 from skstp.cli import options
 from skstp.cli.console import print_result, table
-from skstp.cli.propose import Job, describe
-from skstp.cli.results import TUBES
+from skstp.cli.propose import TUBES, Job, describe
+from skstp.io.outputs import OutputFolder
 
 CLIP, TRUTH = "clip.mp4", "truth.csv"
+_CODEC_ERROR = 8  # grey levels, on average over a frame
 
 
 def make_clip() -> tuple[Any, Any]:
@@ -18,22 +20,33 @@ def make_clip() -> tuple[Any, Any]:
     return data.videos[0], data.tubes[0]
 
 
+def _shows(path: Path, frames: Any) -> bool:
+    """Return whether a file shows these frames. Its bytes depend on the encoder."""
+    with suppress(OSError, ValueError):
+        pairs = zip(skstp.io.open_video(path).frames(), frames, strict=True)
+        return all(abs(found.astype(int) - frame).mean() < _CODEC_ERROR for found, frame in pairs)
+    return False
+
+
+def _holds(path: Path, truth: Any) -> bool:
+    """Return whether a file holds the boxes of these tubes."""
+    import numpy as np
+
+    with suppress(OSError, ValueError):
+        return np.array_equal(skstp.io.read_tubes(path).boxes, truth.boxes, equal_nan=True)
+    return False
+
+
 def _write_clip(folder: Path, overwrite: bool) -> None:
     """Write the clip and its truth. A file that already has the right content is left alone."""
-    from tempfile import TemporaryDirectory
-
-    from skstp.io.atomic import atomic_path
-
     frames, truth = make_clip()
-    with TemporaryDirectory() as scratch:
-        skstp.plot.write_tubes_video(truth, Path(scratch, CLIP), frames, top=0)
-        skstp.io.write_tubes(truth, Path(scratch, TRUTH))
-        contents = {folder / name: Path(scratch, name).read_bytes() for name in (CLIP, TRUTH)}
-    changed = [path for path in contents if not path.is_file() or path.read_bytes() != contents[path]]
-    options.prepare_output(folder, [path.name for path in changed], overwrite)
-    for path in changed:
-        with atomic_path(path, overwrite=True) as partial:
-            partial.write_bytes(contents[path])
+    is_right = {CLIP: _shows(folder / CLIP, frames), TRUTH: _holds(folder / TRUTH, truth)}
+    names = [name for name in is_right if not is_right[name]]
+    with OutputFolder(folder, "demo", names, overwrite).writing() as new:
+        if CLIP in names:
+            skstp.plot.write_tubes_video(truth, new / CLIP, frames, top=0)
+        if TRUTH in names:
+            skstp.io.write_tubes(truth, new / TRUTH)
 
 
 def demo(

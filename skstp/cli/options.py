@@ -38,7 +38,7 @@ def _not_zero(value: int) -> int:
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="DIR", callback=_at_home, help="The folder to write to.")
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results in that folder.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results that nobody has changed.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", callback=_not_zero, help="Threads; -1 is all cores.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random state.")]
@@ -92,7 +92,11 @@ def videos_in(source: str) -> list[Path] | None:
     videos, path = skstp.io.list_videos(source), Path(source).expanduser()
     if not videos:
         raise ValueError(f"{source} holds neither videos nor frames.")
-    return None if videos[0].samefile(path) else [path / video.name for video in videos]
+    return (
+        None
+        if len(videos) == 1 and videos[0].samefile(path)
+        else [path / video.relative_to(path.absolute()) for video in videos]
+    )
 
 
 def prepare_output(folder: Path, names: list[str], overwrite: bool) -> None:

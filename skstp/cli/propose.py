@@ -2,8 +2,10 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,12 +15,14 @@ import skstp
 from skstp.cli import interrupt, options
 from skstp.cli.console import describe_error, print_result, progress_bars, say
 from skstp.cli.options import Overlay, TubeFormat
-from skstp.cli.results import TUBES, Results
+from skstp.cli.results import Workspace
+from skstp.io.outputs import OutputFolder
 
 if TYPE_CHECKING:
     from skstp.io.video import Video
+    from skstp.tubes import Tubes
 
-PAGE = "index.html"
+TUBES, PAGE = "proposals.tubes", "index.html"
 _EXPORTS = {
     TubeFormat.SKSTP: TUBES,
     TubeFormat.CSV: "proposals.csv",
@@ -46,36 +50,42 @@ class Job:
 
     def run(self, video: "Video", folder: Path) -> dict[str, Any]:
         """Write what is not yet there of a video's results, and return a summary of them."""
-        exports = {_EXPORTS[kind]: kind for kind in (TubeFormat.SKSTP, *self.formats)}
-        overlay = f"overlay.{self.overlay}"
-        wanted = [*exports, *[overlay] * (self.overlay != Overlay.NONE), *[PAGE] * self.page]
+        exports = [_EXPORTS[kind] for kind in dict.fromkeys([TubeFormat.SKSTP, *self.formats])]
+        names = [*exports, *[f"overlay.{self.overlay}"] * (self.overlay != Overlay.NONE), *[PAGE] * self.page]
         length = video.estimated_length
         with progress_bars(video.name, overlay=length, page=length):
-            results = Results(folder, self._settings(video), wanted, self.overwrite)
-            if not results.has_all_shots:
-                self._find_tubes(video, results)
-            whole = skstp.io.open_video(video.name, allow_partial=video.allow_partial)  # shots count from its frame 0
-            for name in results.missing:
-                path = results.workspace / name
-                if name == overlay:
-                    skstp.plot.write_tubes_video(results.shots(), path, whole, top=self.top, overwrite=True)
-                elif name == PAGE:
-                    skstp.plot.write_tubes_page(results.shots(), path, whole, overwrite=True)
-                else:
-                    skstp.io.write_tubes(results.shots(), path, exports[name].value, overwrite=True, video=whole)
-            shots = [{"start": shot.start, "frames": shot.n_frames, "tubes": len(shot)} for shot in results.shots()]
-            results.publish()
-        return {"video": video.name, "shots": shots, "files": [str(folder / name) for name in wanted]}
+            settings = self._settings(video)
+            output = OutputFolder(folder, "propose", names, self.overwrite, [video, self._model()], settings)
+            workspace = Workspace(folder, settings, video.start)
+            with output.writing(then=workspace.remove) as new:
+                if TUBES in (missing := output.check()):
+                    self._find_tubes(video, workspace)
+                shots = workspace.shots if TUBES in missing else lambda: skstp.io.read_shots(folder / TUBES)
+                for name in missing:
+                    self._write(shots(), new / name, video)
+                summary = [{"start": shot.start, "frames": shot.n_frames, "tubes": len(shot)} for shot in shots()]
+        return {"video": video.name, "shots": summary, "files": [str(folder / name) for name in names]}
 
-    def _settings(self, video: "Video") -> dict[str, Any]:
+    def _write(self, shots: Iterator["Tubes"], path: Path, video: "Video") -> None:
+        whole = skstp.io.open_video(video.name, allow_partial=video.allow_partial)  # shots count from its frame 0
+        if path.name == PAGE:
+            skstp.plot.write_tubes_page(shots, path, whole)
+        elif path.name in _EXPORTS.values():
+            skstp.io.write_tubes(shots, path, video=whole)
+        else:
+            skstp.plot.write_tubes_video(shots, path, whole, top=self.top)
+
+    def _model(self) -> Path:
         from skstp.presets.loading import PRESETS, preset_path
 
-        model = preset_path(self.preset) if self.preset in PRESETS else Path(self.preset).expanduser()
+        return preset_path(self.preset) if self.preset in PRESETS else Path(self.preset).expanduser()
+
+    def _settings(self, video: "Video") -> dict[str, Any]:
         return {
             "video": skstp.io.open_video(video.name).fingerprint(),
             "frames": [video.start, video.stop, video.stride],
             "allow-partial": video.allow_partial,
-            "preset": hashlib.sha256(model.read_bytes()).hexdigest(),
+            "preset": hashlib.sha256(self._model().read_bytes()).hexdigest(),
             "proposals": self.n_proposals,
             "seed": self.seed,
             "split-shots": self.split_shots,
@@ -83,38 +93,52 @@ class Job:
             "skstp": skstp.__version__,
         }
 
-    def _find_tubes(self, video: "Video", results: Results) -> None:
+    def _find_tubes(self, video: "Video", workspace: Workspace) -> None:
         from skstp.io.video import NoFramesError
 
-        resume = results.next_frame()
-        if resume is not None:
-            say(f"resuming {video.name} at frame {resume}")
-        skip = 0 if resume is None else (resume - video.start) // video.stride
-        with suppress(*[NoFramesError] * (resume is not None)):  # the earlier run had reached the end
-            rest = skstp.io.open_video(video, start=skip)
+        frame = workspace.next_frame()
+        if n_done := (frame - video.start) // video.stride:
+            say(f"resuming {video.name} at frame {frame}")
+        with suppress(*[NoFramesError] * (n_done > 0)):  # the earlier run had reached the end
+            rest = skstp.io.open_video(video, start=n_done)
             for shot in skstp.propose_shots(
                 rest, self.n_proposals, self.preset, self.seed, self.n_jobs, split_shots=self.split_shots
             ):
-                results.add(shot)
+                workspace.add(shot)
 
 
 def describe(result: dict[str, Any]) -> list[str]:
     """Return the lines that sum up what `Job.run` did."""
     shots = result["shots"]
     counts = {"tube": sum(s["tubes"] for s in shots), "shot": len(shots), "frame": sum(s["frames"] for s in shots)}
-    summary = ", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+    summary = ", ".join(f"{number} {noun}{'s' * (number != 1)}" for noun, number in counts.items())
     return [f"{result['video']}: {summary}", *(f"  {path}" for path in result["files"])]
 
 
-def _folders(source: str, output: Path) -> dict[Path, Path]:
-    """Return the videos that a path stands for, each with the folder of its results."""
-    if (videos := options.videos_in(source)) is None:
-        return {Path(source): output}
-    stems = Counter(video.stem.casefold() for video in videos)
-    return {
-        video: output / (video.stem if video.is_file() and stems[video.stem.casefold()] == 1 else f"{video.name}-tubes")
-        for video in videos
-    }
+def result_folders(videos: list[Path], root: Path, output: Path) -> dict[Path, Path]:
+    """Give each video below ``root`` a folder of its own, at the same place below ``output``.
+
+    None lies inside another, or differs from another only in letter case, which many disks ignore.
+    """
+
+    def key(path: Path) -> str:
+        return path.as_posix().casefold()
+
+    places = [video.relative_to(root) for video in videos]
+    taken = {key(parent) for place in places for parent in place.parents}
+    stems = Counter(key(place.with_name(place.stem)) for place in places)
+    folders = {}
+    for video, place in zip(videos, places, strict=True):
+        short = place.with_name(place.stem)
+        choices = chain(
+            [short] * (video.is_file() and stems[key(short)] == 1),
+            [Path(f"{place}-tubes")],
+            (Path(f"{place}-tubes-{number}") for number in count(2)),
+        )
+        chosen = next(choice for choice in choices if key(choice) not in taken)
+        taken.add(key(chosen))
+        folders[video] = output / chosen
+    return folders
 
 
 def propose(
@@ -155,7 +179,9 @@ def propose(
     skstp.load_pipeline(preset)  # a wrong preset is one error, not one for each video
     job = Job(preset, n_proposals, seed, split_shots, top, formats or [TubeFormat.CSV], overlay, page, jobs, overwrite)
     done, failed = [], []
-    for source, folder in _folders(video, output).items():
+    videos = options.videos_in(video)
+    folders = result_folders(videos, Path(video).expanduser(), output) if videos else {Path(video): output}
+    for source, folder in folders.items():
         try:
             handle = skstp.io.open_video(source, start=start, stop=stop, stride=stride, allow_partial=allow_partial)
             done.append(job.run(handle, folder))

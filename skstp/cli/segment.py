@@ -1,5 +1,6 @@
 """``skstp segment``"""
 
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +11,8 @@ import skstp
 from skstp.cli import options
 from skstp.cli.console import print_result, progress_bars
 from skstp.cli.options import Overlay
-from skstp.io.atomic import atomic_path
+from skstp.io.outputs import OutputFolder
+from skstp.io.run_record import RunRecord
 
 if TYPE_CHECKING:
     from skstp.hierarchy import Hierarchy
@@ -38,16 +40,42 @@ _FILES = {LabelFormat.NPY: "labels.npy", LabelFormat.LIBSVX: "labels-libsvx", La
 _USUAL_COUNT = 200
 
 
-def _write_volume(hierarchy: "Hierarchy", count: int | None, path: Path, overwrite: bool) -> None:
+def _write_volume(hierarchy: "Hierarchy", count: int | None, path: Path) -> None:
     """Write ``hierarchy.labels(count)`` a frame at a time. At the input's resolution it may not fit in memory."""
     from numpy.lib.format import write_array_header_1_0
 
     labels, superpixels = hierarchy.cut(count), hierarchy.superpixels
     shape = hierarchy.n_frames, *map(int, superpixels.frame_shape)
-    with atomic_path(path, overwrite=overwrite) as partial, partial.open("wb") as file:
+    with path.open("wb") as file:
         write_array_header_1_0(file, {"descr": labels.dtype.str, "fortran_order": False, "shape": shape})
         for frame in range(hierarchy.n_frames):
             file.write(superpixels.paint_frame(labels, frame).tobytes())
+
+
+def _looks_written(path: Path, kind: LabelFormat) -> bool:
+    """Return whether a file has the form that this command gives it."""
+    from numpy.lib.format import open_memmap
+
+    from skstp.io import hierarchy_file, libsvx
+
+    with suppress(OSError, ValueError):
+        match kind:
+            case LabelFormat.NPY:
+                labels = open_memmap(path, mode="r")
+                return labels.ndim == 3 and labels.dtype == "int32"
+            case LabelFormat.LIBSVX:
+                return libsvx.looks_written(path)
+            case LabelFormat.HIERARCHY:
+                hierarchy_file.load(path)
+                return True
+    return False
+
+
+def _unrecorded(folder: Path) -> list[str]:
+    """Return what a release that kept no record may have written here. A video counts only beside its labels."""
+    recorded = RunRecord.read(folder).entries
+    labels = [name for kind, name in _FILES.items() if name not in recorded and _looks_written(folder / name, kind)]
+    return labels and [*labels, *(f"supervoxels.{kind}" for kind in Overlay)]
 
 
 def segment(
@@ -112,23 +140,24 @@ def segment(
     handle = skstp.io.open_video(video, start=start, stop=stop, stride=stride, allow_partial=allow_partial)
     files = {_FILES[kind]: kind for kind in formats or [LabelFormat.NPY]}
     names = [*files, *[f"supervoxels.{overlay}"] * (overlay != Overlay.NONE)]
-    options.prepare_output(output, names, overwrite)
+    inputs = [handle, imported, cache]
+    folder = OutputFolder(output, "segment", names, overwrite, inputs, unrecorded=_unrecorded(output))
 
     count = n_supervoxels or _USUAL_COUNT
-    with progress_bars(handle.name, overlay=handle.estimated_length):
+    with progress_bars(handle.name, overlay=handle.estimated_length), folder.writing() as new:
         source = skstp.io.read_hierarchy(imported, handle, memory=cache) if imported else handle
         (hierarchy,) = pipe.fit_transform([source])
         for name in names:
-            path = output / name
+            path = new / name
             match files.get(name):
                 case LabelFormat.NPY:
-                    _write_volume(hierarchy, count, path, overwrite)
+                    _write_volume(hierarchy, count, path)
                 case LabelFormat.LIBSVX:
-                    skstp.io.write_hierarchy(hierarchy, path, "libsvx", n_supervoxels=count, overwrite=overwrite)
+                    skstp.io.write_hierarchy(hierarchy, path, "libsvx", n_supervoxels=count)
                 case LabelFormat.HIERARCHY:
-                    skstp.io.write_hierarchy(hierarchy, path, overwrite=overwrite)
+                    skstp.io.write_hierarchy(hierarchy, path)
                 case None:
-                    skstp.plot.write_supervoxel_video(hierarchy, path, count, overwrite=overwrite)
+                    skstp.plot.write_supervoxel_video(hierarchy, path, count)
     found, paths = int(hierarchy.cut(count).max()) + 1, [str(output / name) for name in names]
     result = {"video": handle.name, "frames": hierarchy.n_frames, "supervoxels": found, "files": paths}
     summary = f"{handle.name}: {found} supervoxels, {hierarchy.n_frames} frames"

@@ -34,6 +34,7 @@ def is_result(path: Path) -> bool:
     A command's output folder is not itself a result, as it may hold the user's videos too: ask of each thing in it.
     """
     with suppress(ValueError, OSError):  # a record that cannot be read claims nothing
+        path = Path(os.path.realpath(path))  # a link to a result is a result
         if path.is_dir() and (_WORKING_FOLDER.fullmatch(path.name) or RunRecord.read(path).whole):
             return True
         if entry := RunRecord.read(path.parent).entries.get(path.name):

@@ -3,8 +3,10 @@ import shlex
 import shutil
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
+import skstp
 from skstp.cli import main
 from tests.labelled_clips import write_labelled_clips
 
@@ -40,3 +42,11 @@ def cli(capfd):
         return Outcome(main(shlex.split(line)), *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def film():
+    """film.avi, with three shots of 12 frames."""
+    a, b, c = (skstp.io.read_video(f"videos/{name}.mp4") for name in "abc")
+    frames = np.concatenate([a, 255 - b, c // 2])
+    skstp.plot.write_tubes_video(skstp.Tubes(np.empty((0, len(frames), 4))), "film.avi", frames)

@@ -11,28 +11,12 @@ import pytest
 from PIL import Image
 
 import skstp
-from skstp.cli.results import RECORD
 from skstp.io import read_shots, read_tubes, read_video
+from skstp.io.run_record import RECORD
+from tests.folders import contents
 
 QUICK = "--preset fast -n 5 -j 1"
 FILES = ["index.html", "overlay.mp4", "proposals.csv", "proposals.tubes", RECORD]
-
-
-def contents(folder):
-    return {
-        path.relative_to(folder).as_posix(): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()
-    }
-
-
-def write_video(frames, path):
-    skstp.plot.write_tubes_video(skstp.Tubes(np.empty((0, len(frames), 4))), path, frames)
-
-
-@pytest.fixture
-def film():
-    """film.avi, with three shots of 12 frames."""
-    a, b, c = (read_video(f"videos/{name}.mp4") for name in "abc")
-    write_video(np.concatenate([a, 255 - b, c // 2]), "film.avi")
 
 
 def test_the_files_hold_what_the_library_proposes(cli):
@@ -97,7 +81,7 @@ def test_a_file_of_the_user_is_not_replaced(cli):
     Path("index.html").write_text("mine")
     code, _, err = cli(f"propose clip.mp4 -o . {QUICK}")
     assert (code, Path("index.html").read_text()) == (1, "mine")
-    assert "--overwrite" in err
+    assert "index.html was not written by skstp" in err
 
 
 def test_a_failed_overwrite_leaves_the_old_results(cli):
@@ -107,21 +91,23 @@ def test_a_failed_overwrite_leaves_the_old_results(cli):
     assert contents("out") == before
 
 
-@pytest.mark.parametrize(("record", "words"), [('{"version": 2}', "newer skstp"), ("[", "damaged")])
+@pytest.mark.parametrize(("record", "words"), [('{"version": 3}', "Upgrade skstp"), ("[", "damaged")])
 def test_an_unreadable_record_is_named(cli, record, words):
     Path(RECORD).write_text(record)
     assert words in cli(f"propose clip.mp4 -o . {QUICK}").err
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
-@pytest.mark.parametrize(("method", "calls", "resumed_at"), [("add", 1, 12), ("publish", 0, 36)])
+@pytest.mark.parametrize(
+    ("method", "calls", "resumed_at"), [("Workspace.add", 1, 12), ("OutputFolder._publish", 0, 36)]
+)
 def test_a_killed_run_resumes_with_nothing_lost(cli, film, method, calls, resumed_at):
     command = f"propose film.avi {QUICK} --stride 2 -o"
     program = f"""
 import itertools, os, skstp.cli
-from skstp.cli.results import Results
-usual, counter = Results.{method}, itertools.count()
-Results.{method} = lambda *arguments: usual(*arguments) if next(counter) < {calls} else os.kill(os.getpid(), 9)
+from skstp.cli.propose import OutputFolder, Workspace
+usual, counter = {method}, itertools.count()
+{method} = lambda *arguments: usual(*arguments) if next(counter) < {calls} else os.kill(os.getpid(), 9)
 skstp.cli.main({command.split()} + ["out"])
 """
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == -signal.SIGKILL
@@ -129,7 +115,7 @@ skstp.cli.main({command.split()} + ["out"])
     assert [shot["start"] for shot in cli(f"{command} whole --json").json["videos"][0]["shots"]] == [0, 12, 24]
     resumed, whole = contents("out"), contents("whole")
     assert sorted(resumed) == FILES
-    assert all(resumed[name] == whole[name] for name in FILES if name != "proposals.tubes")
+    assert all(resumed[name] == whole[name] for name in FILES[:3])
 
 
 def test_an_unfinished_run_is_not_taken_up_by_another(cli, film, monkeypatch):
@@ -175,11 +161,6 @@ def test_the_demo_finds_its_objects_and_can_run_twice(cli):
     assert min(first["bao"]["100"]) > 0.5
     code, out, _ = cli("demo")
     assert (code, "BAO@100" in out, f"{first['bao']['100'][0]:.3f}" in out) == (0, True, True)
-
-
-def test_the_demo_does_not_replace_a_clip_of_the_user(cli):
-    before = Path("clip.mp4").read_bytes()
-    assert (cli("demo -o .").code, Path("clip.mp4").read_bytes()) == (1, before)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

@@ -1,9 +1,12 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from skstp import SupervoxelSegmenter, UESFlattener
 from skstp.io import read_hierarchy, read_video
+from skstp.io.run_record import RECORD
+from tests.folders import contents
 
 
 def test_a_level_is_written_as_labels_and_as_a_video(cli):
@@ -23,8 +26,43 @@ def test_a_saved_hierarchy_gives_levels_and_slices(cli):
     np.testing.assert_array_equal(np.load("slice/labels.npy"), UESFlattener(sigma=3).transform([hierarchy])[0].labels())
 
 
-def test_nothing_is_written_if_anything_is_in_the_way(cli):
+@pytest.mark.parametrize("option", ["", "--overwrite"])
+def test_nothing_is_written_if_anything_is_in_the_way(cli, option):
     Path("supervoxels.mp4").write_text("mine")
-    assert cli("segment clip.mp4 -o .").code == 1
-    assert (Path("supervoxels.mp4").read_text(), Path("labels.npy").exists()) == ("mine", False)
-    assert cli("segment clip.mp4 -o . --overwrite").code == 0
+    before = contents(".")
+    code, _, err = cli(f"segment clip.mp4 -o . {option}")
+    assert (code, "supervoxels.mp4 was not written by skstp" in err, contents(".")) == (1, True, before)
+
+
+@pytest.mark.parametrize("source", ["out/supervoxels.mp4", "clip.mp4 --hierarchy out/hierarchy.npz --slice motion"])
+def test_an_input_is_never_replaced(cli, source):
+    cli("segment clip.mp4 -o out -f hierarchy")
+    before = contents("out")
+    code, _, err = cli(f"segment {source} -o out -f hierarchy --overwrite")
+    assert (code, "is read as input" in err, contents("out")) == (1, True, before)
+
+
+def test_a_level_of_the_input_hierarchy_is_never_replaced(cli):
+    cli("segment clip.mp4 -o out -f libsvx --overlay none")
+    code, _, err = cli("segment clip.mp4 -o out -f libsvx --hierarchy out/labels-libsvx/00 --overwrite")
+    assert (code, "is read as input" in err) == (1, True)
+
+
+def test_overwriting_replaces_only_the_files_that_are_asked_for(cli):
+    cli("segment clip.mp4 -o out -f hierarchy -f npy -f libsvx")
+    saved = Path("out/hierarchy.npz").read_bytes()
+    again = "segment clip.mp4 -o out --hierarchy out/hierarchy.npz -n 7 -f npy -f libsvx"
+    assert "--overwrite" in cli(again).err
+    assert cli(f"{again} --overwrite").code == 0
+    assert (np.load("out/labels.npy").max(), Path("out/hierarchy.npz").read_bytes()) == (6, saved)
+
+
+def test_the_files_of_a_release_without_records_are_moved_aside(cli):
+    command = "segment clip.mp4 -o out -f hierarchy -f npy -f libsvx"
+    cli(command)
+    for record in list(Path("out").rglob(RECORD)):
+        record.unlink()
+    before = contents("out")
+    code, _, err = cli(f"{command} -n 7 --overwrite")
+    assert (code, "skstp-replaced-1" in err, contents("out/skstp-replaced-1")) == (0, True, before)
+    assert np.load("out/labels.npy").max() == 6

@@ -11,6 +11,7 @@ from PIL import Image
 
 from skstp.io import hierarchy_file, read_hierarchy, write_hierarchy
 from skstp.io.libsvx import label_colours
+from tests.folders import contents
 
 FINE = np.arange(24).reshape(2, 3, 4) % 8
 LEVELS = [FINE, FINE // 2, FINE // 4]
@@ -124,6 +125,25 @@ def test_a_failed_write_and_a_foreign_folder_lose_nothing(tmp_path):
         write_hierarchy(hierarchy, tmp_path, overwrite=True)
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     assert_has_levels(read_hierarchy(tmp_path / "out"), LEVELS)
+
+
+@pytest.mark.parametrize("level", ["1", "00"])
+def test_frames_in_a_numbered_folder_are_not_taken_for_a_level(tmp_path, level):
+    (tmp_path / level).mkdir()
+    Image.new("RGB", (4, 4), "teal").save(tmp_path / level / "00001.png")
+    before = contents(tmp_path)
+    with pytest.raises(FileExistsError, match=r"00001\.png was not written by skstp"):
+        write_hierarchy(read_hierarchy(LEVELS), tmp_path, overwrite=True)
+    assert contents(tmp_path) == before
+
+
+def test_levels_without_a_record_are_moved_aside(tmp_path):
+    write_hierarchy(read_hierarchy(LEVELS), tmp_path / "out")
+    (tmp_path / "out" / "skstp-run.json").unlink()
+    with pytest.warns(UserWarning, match="no checksums"):
+        write_hierarchy(read_hierarchy(FINE), tmp_path / "out", overwrite=True)
+    assert_has_levels(read_hierarchy(tmp_path / "out"), [FINE])
+    assert_has_levels(read_hierarchy(tmp_path / "out.skstp-replaced-1"), LEVELS)
 
 
 def test_slices_and_further_trees_are_saved(tmp_path):
