@@ -39,13 +39,15 @@ class Workspace:
 
         Each attempt at a run counts its tubes from 0, so they get their ids here.
         """
+        import numpy as np
+
         frame, n_tubes = self.start, 0
         while (path := self._path(frame)).exists():
             shots = list(skstp.io.read_shots(path))
             if [(shot.start, shot.n_frames > 0) for shot in shots] != [(frame, True)]:
                 raise ValueError(f"{path} does not hold the shot at frame {frame}. Move it away, and run again.")
             (shot,) = shots
-            yield replace(shot, ids=range(n_tubes, n_tubes + len(shot)))
+            yield replace(shot, ids=np.arange(n_tubes, n_tubes + len(shot)))
             frame, n_tubes = _end(shot), n_tubes + len(shot)
 
     def next_frame(self) -> int:
