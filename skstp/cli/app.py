@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import warnings
 from collections.abc import Sequence
@@ -43,8 +44,8 @@ def overview(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
-    # FFmpeg and OpenCV would print their own lines about a bad file, above ours.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    # OpenCV and tifffile would print their own lines about a bad file, above ours.
+    logging.getLogger("tifffile").disabled = True
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     if arguments is None:  # the process is ours. Searching the libraries' objects for garbage slows its start and end.
         gc.set_threshold(100_000)

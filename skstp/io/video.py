@@ -14,6 +14,7 @@ import numpy as np
 
 from skstp.io.sources.arrays import CHANNEL_COUNTS, ArraySource
 from skstp.io.sources.base import Source, UnreadableFrameError, within
+from skstp.io.sources.files import VideoFile
 from skstp.io.sources.images import ImageSequence
 from skstp.io.sources.locating import locate
 
@@ -91,7 +92,7 @@ class Video:
 
     @property
     def estimated_length(self) -> int | None:
-        """The number of frames chosen, by the header, which may be wrong. None if it does not say."""
+        """About how many frames are chosen, found without decoding. None if a damaged file does not say."""
         total = self.source.header().n_frames
         return None if total is None else len(within(self._chosen, total))
 
@@ -107,24 +108,27 @@ class Video:
         Raises
         ------
         ClipTooLongError
-            If there are more than ``max_frames``: at once if the header says so, or else on reaching them.
+            If there are more than ``max_frames``: as a rule before the first frame is given.
         """
         return self._frames_up_to(max_frames, f"max_frames={max_frames}")
 
     def _frames_up_to(self, limit: int | None, setting: str) -> Iterator[np.ndarray]:
-        def check(length: int) -> None:
-            if limit is not None and length > limit:
-                raise ClipTooLongError(
-                    f"{self.name} has more than {limit} frames, which is past the limit {setting} on what is held in "
-                    "memory at once. Use skstp.propose_shots, which streams a video of any length; choose fewer "
-                    "frames with skstp.io.open_video(video, start=, stop=, stride=); or raise the limit."
-                )
-
-        if limit is not None:
-            check(self.estimated_length or 0)
-        for count, frame in enumerate(self._decode(), 1):
-            check(count)
+        too_long = ClipTooLongError(
+            f"{self.name} has more than {limit} frames, which is past the limit {setting} on what is held in "
+            "memory at once. Use skstp.propose_shots, which streams a video of any length; choose fewer "
+            "frames with skstp.io.open_video(video, start=, stop=, stride=); or raise the limit."
+        )
+        if limit is not None and limit < len(self._chosen) and self._has_frame(self._chosen[limit]):
+            raise too_long
+        for count, frame in enumerate(self._decode()):
+            if count == limit:
+                raise too_long
             yield frame
+
+    def _has_frame(self, index: int) -> bool:
+        if isinstance(self.source, VideoFile):  # its header is no reason to refuse it
+            return self.source.has_frame(index)
+        return index < (self.source.header().n_frames or 0)
 
     def _decode(self) -> Iterator[np.ndarray]:
         shape = None

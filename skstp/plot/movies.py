@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -12,49 +13,76 @@ import numpy as np
 from skstp.hierarchy import Hierarchy
 from skstp.io.atomic import atomic_path
 from skstp.io.libsvx import label_colours
-from skstp.io.sources.containers import outline
 from skstp.io.video import shrink
 from skstp.plot.drawing import draw_regions, draw_tubes
 from skstp.plot.footage import best_of_shots, check_record, frame_rate, hierarchy_frames, shot_frames, video_of
 from skstp.runtime.progress import report
 from skstp.tubes import Tubes
 
-_CODECS = {".mp4": "mp4v", ".webm": "VP90", ".avi": "MJPG"}
-_LONGEST_SIDE = 8190  # MPEG-4 stores a side in 13 bits
+_LONGEST_SIDE = 8190  # H.264's highest level ends at about 8K
 _SHORTEST_SIDE = 16
+_LIMITED_709 = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709", "color_range": "tv"}
+
+
+class _Encoding(NamedTuple):
+    codec: str
+    pixel_format: str
+    matrix: str
+    options: dict[str, str]
+
+
+_ENCODINGS = {
+    ".mp4": _Encoding("libx264", "yuv420p", "ITU709", {"preset": "superfast", "crf": "20", **_LIMITED_709}),
+    ".webm": _Encoding(
+        "libvpx-vp9", "yuv420p", "ITU709", {"deadline": "realtime", "cpu-used": "7", "crf": "24", **_LIMITED_709}
+    ),
+    ".avi": _Encoding("mjpeg", "yuvj420p", "ITU601", {"qmin": "3", "qmax": "3"}),
+}
 
 
 def _encodable(frame: np.ndarray) -> np.ndarray:
-    """Convert to BGR with even sides. The encoder would crop an odd one, so repeat the last row or column."""
+    """Give a frame the even sides that 4:2:0 colour needs, by repeating its last row or column."""
     frame = shrink(frame, _LONGEST_SIDE)
     below, right = (max(side % 2, _SHORTEST_SIDE - side) for side in frame.shape[:2])
-    return cv2.cvtColor(cv2.copyMakeBorder(frame, 0, below, 0, right, cv2.BORDER_REPLICATE), cv2.COLOR_RGB2BGR)
+    return cv2.copyMakeBorder(frame, 0, below, 0, right, cv2.BORDER_REPLICATE) if below or right else frame
+
+
+def _encode(images: Iterator[np.ndarray], path: Path, rate: Fraction) -> None:
+    """Encode on one thread, with no dates or random ids, so that the same frames give the same bytes."""
+    import av
+
+    encoding, first = _ENCODINGS[path.suffix.lower()], next(images)
+    reformatter = av.video.reformatter.VideoReformatter()
+    index_first = {"movflags": "+faststart"} if path.suffix.lower() == ".mp4" else {}  # plays while it downloads
+    with av.open(str(path), "w", container_options={"fflags": "+bitexact", **index_first}) as container:
+        stream = cast("av.VideoStream", container.add_stream(encoding.codec, rate, options=encoding.options))
+        codec = stream.codec_context
+        codec.height, codec.width = first.shape[:2]
+        codec.pix_fmt, codec.thread_count, codec.bit_rate = encoding.pixel_format, 1, 0
+        for index, image in enumerate(chain([first], images)):
+            frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), "rgb24")
+            frame = reformatter.reformat(frame, format=encoding.pixel_format, dst_colorspace=encoding.matrix, threads=1)
+            frame.pts = index
+            container.mux(stream.encode(frame))
+            report("overlay", index + 1)
+        container.mux(stream.encode())
 
 
 def _write(frames: Iterator[np.ndarray], path: str | os.PathLike[str], fps: float, overwrite: bool) -> None:
-    codec = _CODECS.get(Path(path).suffix.lower())
-    if codec is None:
-        raise ValueError(f"Cannot write the video {path}. End its name in one of {', '.join(_CODECS)}.")
+    import av
+
+    if Path(path).suffix.lower() not in _ENCODINGS:
+        raise ValueError(f"Cannot write the video {path}. End its name in one of {', '.join(_ENCODINGS)}.")
     if not 0 < fps <= 1000:
         raise ValueError(f"fps must be above 0 and at most 1000; got {fps!r}.")
     with atomic_path(path, overwrite=overwrite) as partial:
-        partial.touch()  # says why a folder cannot be written to, which OpenCV does not
-        images = map(_encodable, frames)
-        first = next(images)
-        # MPEG-4 has a 16-bit time base, which more decimals would overflow.
-        rate = round(fps, 2) if fps < 600 else round(fps)
-        tag = cv2.VideoWriter.fourcc(*codec)
-        name: Any = os.fsencode(partial.absolute())  # OpenCV crashes on a str that is not valid Unicode
-        writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, tag, max(rate, 0.01), first.shape[1::-1])
+        partial.touch()  # a folder that cannot be written to is not a full disk
         try:
-            for count, image in enumerate(chain([first], images)):
-                if not writer.write(image):
-                    raise OSError(f"Could not write frame {count} of {path}. Check that the disk has room.")
-                report("overlay", count + 1)
-        finally:
-            writer.release()
-        if not outline(partial).whole:  # OpenCV keeps quiet if it is the index at the end that fails
-            raise OSError(f"Could not finish {path}. Check that the disk has room.")
+            _encode(
+                map(_encodable, frames), partial.absolute(), Fraction(max(float(fps), 0.01)).limit_denominator(1001)
+            )
+        except av.FFmpegError as error:
+            raise OSError(f"Could not write {path}: {error.strerror}. Check that the disk has room.") from error
 
 
 def write_tubes_video(
@@ -75,8 +103,8 @@ def write_tubes_video(
     tubes : Tubes or iterable of Tubes
         One clip's tubes, or the shots that `~skstp.propose_shots` yields.
     path : path
-        ``.mp4`` is quick to write, and plays in media players. ``.webm`` plays in browsers too, and is much slower
-        to write. ``.avi`` is Motion JPEG. An odd width or height gains a pixel.
+        ``.mp4`` is H.264 and ``.webm`` is VP9, which is slower to write. Both play in browsers. ``.avi`` is
+        Motion JPEG. An odd width or height gains a pixel.
     video, top, masks
         As in `plot_tubes`.
     max_side : int, optional

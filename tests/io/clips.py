@@ -31,15 +31,22 @@ def scene(n_frames, seed=0, shape=(64, 96), speed=1):
     return frames
 
 
-def encode(path, frames, codec="libx264", *, pixels="yuv420p", times=None, sound=0.0, rotation=0, options=None):
-    """Write frames, shown at ``times`` in milliseconds, with ``sound`` seconds of silence."""
-    with av.open(str(path), "w", options=options or {}) as container:
+def encode(path, frames, codec="libx264", *, pixels="yuv420p", times=None, sound=0.0, rotation=0, options=None, **tags):
+    """Write frames, shown at ``times`` in milliseconds, with ``sound`` seconds of silence.
+
+    ``tags`` are set on the encoder, but for ``hflip`` and ``vflip``, which go into the display matrix.
+    """
+    flips = {name: tags.pop(name) for name in ("hflip", "vflip") if name in tags}
+    with av.open(path if hasattr(path, "write") else str(path), "w", options=options or {}) as container:
         stream = container.add_stream(codec, FPS, options=QUICK.get(codec, {}))
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt, stream.bit_rate = pixels, 0 if codec in QUICK else 4_000_000
-        tick = stream.codec_context.time_base = Fraction(1, FPS if times is None else 1000)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt, encoder.bit_rate = pixels, 0 if codec in QUICK else 4_000_000
+        tick = encoder.time_base = Fraction(1, FPS if times is None else 1000)
+        for name, value in tags.items():
+            setattr(encoder, name, value)
+        if rotation or flips:
+            stream.set_display_rotation(rotation, **flips)
         if sound:
             track = container.add_stream("aac", 44100, layout="mono")
             silence = av.AudioFrame.from_ndarray(np.zeros((1, int(44100 * sound)), np.float32), "fltp", "mono")

@@ -1,15 +1,19 @@
 import os
 import struct
+import subprocess
+import sys
 
 import av
 import numpy as np
 import pytest
+from av.stream import Disposition
 
 from skstp.io import open_video, read_video
 from skstp.io.video import ClipTooLongError, PartialVideoWarning
 from tests.io.clips import assert_like, encode, scene
 
 CLIP = scene(40)
+LONG = scene(400, shape=(32, 48))
 INDEX_FIRST = {"options": {"movflags": "faststart"}}
 FRAGMENTED = {"options": {"movflags": "frag_keyframe+empty_moov"}}
 FORMATS = [
@@ -88,13 +92,152 @@ def test_a_wrong_count_in_the_header(tmp_path, count):
     assert_like(read_video(miscounted(tmp_path / "a.avi", count)), CLIP)
 
 
-def test_the_limit_holds_by_the_header_and_when_it_lies(tmp_path):
-    with pytest.raises(ClipTooLongError, match=r"max_frames=39.*propose_shots"):
-        next(open_video(encode(tmp_path / "a.mp4", CLIP)).frames(max_frames=39))
-    frames = open_video(miscounted(tmp_path / "a.avi", 10)).frames(max_frames=20)
-    assert len([next(frames) for _ in range(20)]) == 20
+@pytest.mark.parametrize("count", [0, 10, 40, 400, 2**30])
+def test_the_limit_is_exact_and_immediate_whatever_the_header_counts(tmp_path, count):
+    video = open_video(miscounted(tmp_path / "a.avi", count))
+    assert video.estimated_length == len(list(video.frames(max_frames=40))) == 40
+    for limit in (3, 39):
+        with pytest.raises(ClipTooLongError, match=rf"max_frames={limit}.*propose_shots"):
+            next(video.frames(max_frames=limit))
+    assert len(list(open_video(video, start=1, stride=2).frames(max_frames=20))) == 20
+
+
+def test_a_file_far_past_the_limit_is_refused_without_decoding(tmp_path, monkeypatch):
+    monkeypatch.delattr("skstp.io.sources.decoding._decode")
     with pytest.raises(ClipTooLongError):
-        next(frames)
+        next(open_video(encode(tmp_path / "a.mkv", CLIP)).frames(max_frames=10))
+
+
+def test_frames_that_an_edit_list_hides_do_not_count(tmp_path):
+    video = open_video(encode(tmp_path / "a.mp4", LONG, times=40 * np.arange(-200, 200)))
+    assert video.estimated_length == len(list(video.frames(max_frames=200))) == 200
+
+
+class Pipe:
+    """A file that cannot seek, so that a muxer cannot go back to fill in its header."""
+
+    def __init__(self, file):
+        self.write, self.name = file.write, file.name
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mkv", "a.flv", "a.wmv", "a.ts"])
+def test_a_file_that_was_written_to_a_pipe(tmp_path, name):
+    with (tmp_path / name).open("wb") as file:
+        encode(Pipe(file), LONG, "mpeg4" if name == "a.avi" else "libx264")
+    video = open_video(tmp_path / name)
+    assert_like(read_video(video, max_bytes=LONG.nbytes), LONG)
+    assert video.fps == 25
+    assert 200 < video.estimated_length < 800
+
+
+def test_a_camcorders_dv(tmp_path):
+    clip = scene(3, shape=(576, 720))
+    video = open_video(encode(tmp_path / "a.dv", clip, "dvvideo"))
+    assert (video.estimated_length, video.fps) == (3, 25)
+    assert_like(read_video(video), clip)
+
+
+@pytest.mark.parametrize("pause", [0, 100_000], ids=["after the pictures", "between them"])
+def test_a_long_stretch_of_sound_alone(tmp_path, pause):
+    times = 40 * np.arange(12) + pause * (np.arange(12) >= 6)
+    assert_like(read_video(encode(tmp_path / "a.mp4", CLIP[:12], times=times, sound=101)), CLIP[:12])
+
+
+def with_streams(path, *streams):
+    """Write several streams, each given as its frames and its disposition."""
+    with av.open(str(path), "w") as container:
+        tracks = [container.add_stream("mjpeg" if len(frames) == 1 else "libx264", 25) for frames, _ in streams]
+        for track, (frames, disposition) in zip(tracks, streams, strict=True):
+            track.disposition, encoder = disposition, track.codec_context
+            encoder.height, encoder.width = frames.shape[1:3]
+            encoder.pix_fmt = "yuvj420p" if len(frames) == 1 else "yuv420p"
+        for track, (frames, _) in zip(tracks, streams, strict=True):
+            for frame in frames:
+                container.mux(track.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+            container.mux(track.encode())
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+@pytest.mark.parametrize(
+    "other",
+    [(CLIP[:2, :32, :32], 0), (scene(2, shape=(128, 128)), 0), (CLIP[:2, :32, :32], Disposition.default)],
+    ids=["preview", "larger", "preview that is default too"],
+)
+def test_the_default_stream_is_read(tmp_path, name, other):
+    assert_like(read_video(with_streams(tmp_path / name, other, (CLIP, Disposition.default))), CLIP)
+
+
+def test_cover_art_is_not_the_video(tmp_path):
+    cover = scene(1, shape=(128, 128)), Disposition.attached_pic
+    assert_like(read_video(with_streams(tmp_path / "a.mp4", cover, (CLIP, 0))), CLIP)
+    with pytest.raises(ValueError, match="not a video"):
+        read_video(with_streams(tmp_path / "song.mp4", cover))
+
+
+@pytest.mark.parametrize("full_range", [False, True])
+@pytest.mark.parametrize(
+    ("matrix", "red", "blue"), [(1, 0.2126, 0.0722), (6, 0.299, 0.114), (9, 0.2627, 0.0593), (2, 0.299, 0.114)]
+)
+def test_the_colour_matrix_and_range_are_applied(tmp_path, matrix, red, blue, full_range):
+    colour = np.array([220, 40, 90])
+    luma = colour @ [red, 1 - red - blue, blue]
+    chroma = (colour[[2, 0]] - luma) / [2 - 2 * blue, 2 - 2 * red]
+    yuv = [luma, *(128 + chroma)] if full_range else [16 + luma * 219 / 255, *(128 + chroma * 224 / 255)]
+    planes = np.rint(yuv).astype(np.uint8).repeat([32 * 32, 16 * 16, 16 * 16]).reshape(48, 32)
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        stream = container.add_stream("libx264", 25, options={"qp": "0"})
+        encoder, frame = stream.codec_context, av.VideoFrame.from_ndarray(planes, "yuv420p")
+        encoder.width = encoder.height = 32
+        for each in (encoder, frame):
+            each.colorspace, each.color_range = matrix, 1 + full_range
+        container.mux([*stream.encode(frame), *stream.encode()])
+    np.testing.assert_allclose(read_video(tmp_path / "a.mp4")[0, 16, 16], colour, atol=3)
+
+
+@pytest.mark.parametrize("transfer", [9, 10, 16, 18], ids=["log", "root of log", "PQ", "HLG"])
+def test_a_transfer_tag_changes_no_pixel(tmp_path, transfer):
+    tagged = encode(tmp_path / "a.mp4", CLIP[:12], pixels="yuv420p10le", color_trc=transfer, color_primaries=9)
+    assert_like(read_video(tagged), CLIP[:12])
+
+
+@pytest.mark.parametrize("matrix", [3, 10, 11, 12, 13, 14])
+def test_a_rare_matrix_is_no_reason_to_refuse(tmp_path, matrix):
+    assert_like(read_video(encode(tmp_path / "a.mp4", CLIP[:3], colorspace=matrix)), CLIP[:3], tolerance=12)
+
+
+def test_changing_a_frame_does_not_change_the_next(tmp_path):
+    for frame, clean in zip(
+        open_video(encode(tmp_path / "a.mov", CLIP[:1].repeat(4, 0), "qtrle", pixels="rgb24")).frames(),
+        CLIP[:1].repeat(4, 0),
+        strict=True,
+    ):
+        np.testing.assert_array_equal(frame, clean)
+        frame[:] = 0
+
+
+def test_recordings_that_were_joined_or_begin_between_keyframes(tmp_path):
+    first = encode(tmp_path / "a.ts", CLIP, gop_size=10, max_b_frames=0).read_bytes()
+    larger = encode(tmp_path / "b.ts", CLIP.repeat(2, 1).repeat(2, 2)).read_bytes()
+    (tmp_path / "joined.ts").write_bytes(first + larger)
+    assert_like(read_video(tmp_path / "joined.ts"), np.concatenate([CLIP, CLIP]))
+    with av.open(str(tmp_path / "a.ts")) as container:
+        fourth = [packet.pos for packet in container.demux()][3]
+    (tmp_path / "late.ts").write_bytes(first[fourth:])
+    assert_like(read_video(tmp_path / "late.ts"), CLIP[10:])
+
+
+def test_a_title_that_is_not_utf8(tmp_path):
+    content = encode(path := tmp_path / "a.avi", CLIP, "mpeg4").read_bytes()
+    path.write_bytes(content.replace(b"Lavf", b"\xe9t\xe9 "))
+    assert_like(read_video(path), CLIP)
+
+
+@pytest.mark.parametrize("turns", [0, 1, 2, 3])
+@pytest.mark.parametrize(("flip", "axis"), [("hflip", 2), ("vflip", 1)])
+def test_a_mirrored_display_matrix(tmp_path, turns, flip, axis):
+    stored = np.rot90(np.flip(CLIP[:3], axis), -turns, (1, 2)).copy()
+    assert_like(read_video(encode(tmp_path / "a.mp4", stored, rotation=90 * turns, **{flip: True})), CLIP[:3])
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
@@ -192,6 +335,25 @@ def test_files_that_are_not_videos(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ValueError, match=f"{name}.*{cause}"):
         read_video(tmp_path / name)
+
+
+def test_a_list_of_other_files_is_not_followed(tmp_path):
+    encode(tmp_path / "other.mp4", CLIP)
+    (tmp_path / "a.mp4").write_bytes(b"ffconcat version 1.0\n#\1\nfile other.mp4\n")
+    with pytest.raises(ValueError, match="not a video"):
+        read_video(tmp_path / "a.mp4")
+
+
+def test_the_settings_of_pyavs_log_are_left_as_they_were(tmp_path):
+    read_video(encode(tmp_path / "a.mkv", CLIP))
+    assert (av.logging.get_level(), av.logging.get_skip_repeated()) == (None, True)
+
+
+def test_pyav_is_not_loaded_for_arrays():
+    script = (
+        "import sys, numpy, skstp.plot.movies; skstp.io.read_video(numpy.ones((2, 8, 8))); print('av' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 
 
 def test_real_clips_are_read_to_their_end(data_dir):

@@ -1,11 +1,14 @@
 import tracemalloc
+from base64 import b64encode
 
 import av
 import numpy as np
 import pytest
 
 from skstp import Tubes
+from skstp.io import read_video
 from skstp.plot import draw_tubes, write_supervoxel_video, write_tubes_video
+from tests.io.clips import assert_like, scene
 
 
 def decode(path):
@@ -31,6 +34,50 @@ def test_each_frame_shows_its_tubes(tubes, clip, tmp_path, name):
 def test_any_frame_size_is_written_whole(tmp_path, shape, written):
     write_tubes_video(Tubes([[0, 0, 1, 1]] * 2), tmp_path / "out.mp4", np.zeros((2, *shape, 3), np.uint8))
     assert decode(tmp_path / "out.mp4")[0].shape == (2, *written, 3)
+
+
+PLAY = """async video => {
+    video.muted = true;
+    await Promise.all([video.play(), new Promise(resolve => video.addEventListener("ended", resolve))]);
+    const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+    canvas.drawImage(video, 0, 0, 1, 1);
+    return [video.videoHeight, video.videoWidth, video.duration, ...canvas.getImageData(0, 0, 1, 1).data.slice(0, 3)];
+}"""
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "written"),
+    [
+        ("a.mp4", (1, 1), (16, 16)),
+        ("a.mp4", (101, 51), (102, 52)),
+        ("a.mp4", (1080, 1920), (1080, 1920)),
+        ("a.mp4", (40, 16380), (20, 8190)),
+        ("a.webm", (101, 51), (102, 52)),
+    ],
+)
+def test_the_overlay_plays_to_its_end_in_a_browser_in_the_right_colours(browser, tmp_path, name, shape, written):
+    video = np.broadcast_to(np.uint8([220, 40, 90]), (3, *shape, 3))
+    write_tubes_video(Tubes([[0, 0, 1, 1]] * 3), tmp_path / name, video, top=0)
+    (tmp_path / "page.html").write_text("<video></video>")
+    with browser.new_page() as page:
+        page.goto((tmp_path / "page.html").as_uri())
+        source = f"data:video/{name[2:]};base64,{b64encode((tmp_path / name).read_bytes()).decode()}"
+        page.locator("video").evaluate("(video, source) => { video.src = source }", source)
+        height, width, seconds, *colour = page.locator("video").evaluate(PLAY)
+    assert ((height, width), seconds) == (written, pytest.approx(3 / 25))
+    np.testing.assert_allclose(colour, [220, 40, 90], atol=4)
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [(".mp4", "h264"), (".webm", "vp9"), (".avi", "mjpeg")])
+def test_the_same_frames_give_the_same_bytes_and_read_back(tmp_path, suffix, codec):
+    clip, paths = scene(20, shape=(70, 100)), [tmp_path / f"{index}{suffix}" for index in range(4)]
+    for path in paths:
+        write_tubes_video(Tubes([[0, 0, 1, 1]] * 20), path, clip, top=0)
+    assert len({path.read_bytes() for path in paths}) == 1
+    assert_like(read_video(paths[0]), clip, tolerance=5)
+    with av.open(paths[0]) as container:
+        decoder = container.streams.video[0].codec_context
+        assert (decoder.name, decoder.pix_fmt.replace("j", "")) == (codec, "yuv420p")
 
 
 def test_shots_follow_each_other_at_the_speed_of_the_source(tubes, clip, tmp_path):

@@ -41,6 +41,13 @@ def within(chosen: range, n_frames: int) -> range:
     return range(chosen.start, min(chosen.stop, n_frames), chosen.step)
 
 
+def read_tail(path: Path, size: int) -> bytes:
+    """Return the last ``size`` bytes of a file."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - size))
+        return file.read()
+
+
 def digest_files(paths: Iterable[Path]) -> bytes:
     """Digest the bytes of files, in bounded memory."""
     digest = hashlib.sha256()
