@@ -33,6 +33,7 @@ FORMATS = [
     ("a.flv", "libx264", {}),
     ("a.wmv", "wmv2", {}),
     ("a.ogv", "libvpx", {}),
+    ("a.mxf", "mpeg2video", {}),
 ]
 WITHOUT_LENGTH = [("a.mpg", "mpeg2video", {}), ("a.h264", "libx264", {}), ("a.y4m", "wrapped_avframe", {})]
 
@@ -273,6 +274,25 @@ def test_a_file_cut_short_never_passes_as_a_shorter_clip(tmp_path, name, codec, 
     for share in (0.05, 0.5, 0.8, 0.9):
         path.write_bytes(content[: int(share * len(content)) | 1])
         with pytest.raises(ValueError, match=rf"{name}.*frame \d+.*cut short"):
+            read_video(path)
+
+
+def test_a_fragmented_mp4_cut_in_the_heading_of_a_fragment(tmp_path):
+    content = encode(path := tmp_path / "a.mp4", CLIP, gop_size=10, **FRAGMENTED).read_bytes()
+    for past in range(4, 200, 7):
+        path.write_bytes(content[: content.rfind(b"moof") + past])
+        with pytest.raises(ValueError, match="cut short"):
+            read_video(path)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_a_file_cut_exactly_after_a_frame(tmp_path, name):
+    content = encode(path := tmp_path / name, CLIP, **(INDEX_FIRST if name == "a.mp4" else {})).read_bytes()
+    with av.open(str(path)) as container:
+        packets = [bytes(packet) for packet in container.demux()]
+    for packet in packets[20:39]:
+        path.write_bytes(content[: content.index(packet) + len(packet)])
+        with pytest.raises(ValueError, match="cut short"):
             read_video(path)
 
 

@@ -18,6 +18,7 @@ _INDIRECT = {"concat", "dash", "hls", "image2", "imf", "rtp", "rtsp", "sap", "sd
 _LOCAL_ONLY = {"format_whitelist": ",".join(av.formats_available - _INDIRECT), "protocol_whitelist": "file"}
 _PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
 _MATROSKA_DAMAGE = ("ended prematurely", "EBML number", "exceeds containing", "Read error")
+_TRANSPORT_PACKETS = (188, 188), (188, 192), (204, 204)
 UNKNOWN_COUNT = 2**30  # what stands in the header of an AVI that was written to a pipe
 _log_lock = threading.Lock()
 
@@ -70,9 +71,9 @@ def _logged_errors(path: Path) -> str:
     return " ".join(message for _, _, message in log)
 
 
-def _stated_seconds(path: Path) -> float:
-    """Return the duration in the header. FFmpeg withholds that of an ASF file if it can see that bytes are missing."""
-    with path.open("rb") as file, av.open(SimpleNamespace(read=file.read), "r", "asf") as container:
+def _stated_seconds(path: Path, kind: str) -> float:
+    """Return the duration in the header, or 0. The file is read as a stream, so that FFmpeg cannot see its size."""
+    with path.open("rb") as file, av.open(SimpleNamespace(read=file.read), "r", kind) as container:
         return min((float(each.duration * each.time_base) for each in container.streams if each.duration), default=0)
 
 
@@ -82,10 +83,12 @@ def is_cut_short(path: Path, container: InputContainer, stream: av.VideoStream, 
     ``times`` are those of the stream's packets, and ``end`` is that of the last packet of any stream, in seconds.
     A count or a duration alone proves nothing: sound files have edit lists, longer sound tracks and wrong headers.
     """
-    kind, size = container.format.name.split(",")[0], path.stat().st_size
+    kind = container.format.name.split(",")[0]
     if kind in ("mov", "avi") and len(times) < sum(entry.size > 0 for entry in stream.index_entries):
         return True
     match kind:
+        case "mov":  # a fragment's heading, with no data after it
+            return read_tail(path, 256).rfind(b"moof") > read_tail(path, 256).rfind(b"mdat")
         case "avi":  # the index is lost with the end. FFmpeg then scales the duration by the share of bytes left.
             lost_end = (stream.duration or 0) < stream.frames or not any(read_tail(path, 64))
             return lost_end and round(times[-1] / stream.time_base) + 1 < stream.frames < UNKNOWN_COUNT
@@ -94,11 +97,14 @@ def is_cut_short(path: Path, container: InputContainer, stream: av.VideoStream, 
             return any(sign in errors for sign in _MATROSKA_DAMAGE)
         case "flv":
             with av.open(str(path), "r", "flv", container_options={"flv_full_metadata": "1"}) as again:
-                return float(again.metadata.get("filesize", 0)) > size
-        case "mpegts":
-            return all(size % packet_size for packet_size in (188, 192, 204))
-        case "asf":
-            return end + 3 * np.diff(sorted(times)).max(initial=0.1) < _stated_seconds(path)
+                return float(again.metadata.get("filesize", 0)) > path.stat().st_size
+        case "mpegts":  # packets have one of three sizes, and a sync byte that in an M2TS comes after a timestamp
+            tail = read_tail(path, 408).rjust(408)
+            return all((tail[-last], tail[-last - step]) != (0x47, 0x47) for last, step in _TRANSPORT_PACKETS)
+        case "asf" | "mxf":  # these state a duration, but FFmpeg withholds an ASF's if the file is far too small
+            stated = _stated_seconds(path, kind)
+            slack = 3 * np.diff(sorted(times)).max(initial=0.04) if container.duration else -np.inf
+            return stated > 0 and end + slack < stated
         case "ogg":  # FFmpeg drops a last page that is shorter than its table of segments says, and logs nothing
             page = read_tail(path, 2**16).rpartition(b"OggS")[2]
             return len(page) < 23 or len(page) < 23 + page[22] + sum(page[23 : 23 + page[22]])
