@@ -149,6 +149,29 @@ class Hierarchy:
         return f"Hierarchy({kind} {self.counts[0]} supervoxels, {self.n_frames} frames of {width}x{height})"
 
 
+def cuts_for_proposals(hierarchy: Hierarchy, counts: Sequence[int]) -> list[np.ndarray]:
+    """Return each superpixel's label in each of the levels that stand for ``counts``, in each linkage's tree.
+
+    A count stands for the finest level with at most that many supervoxels. An imported hierarchy may have no level
+    near it: if that one has under half as many, the next finer level is used too. The root, which makes only one
+    tube, is used only if it is asked for or is the only level. No level is used twice, and a slice gives its one.
+    """
+    if hierarchy.is_slice:
+        return [hierarchy.cut()]
+    cuts = []
+    for tree in (hierarchy.tree, *hierarchy.other_trees):
+        available, chosen = tree.levels()[1], []
+        for count in counts:
+            level = int(np.argmax(available <= count))
+            replaces_root = level > 0 and available[level] == 1 < count
+            if not replaces_root:
+                chosen.append(available[level])
+            if replaces_root or (level > 0 and 2 * available[level] < count):
+                chosen.append(available[level - 1])
+        cuts += [number_from_zero(tree.cut(count)) for count in dict.fromkeys(chosen)]
+    return cuts
+
+
 def truth_of(hierarchies: Sequence[Hierarchy], y: Any) -> list[Tubes]:
     """Check ``y`` against the videos of hierarchies, and return it as one `Tubes` for each."""
     names, lengths = [each.name for each in hierarchies], [each.n_frames for each in hierarchies]

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from skstp.hierarchy import Hierarchy, number_from_zero
+from skstp.hierarchy import Hierarchy, cuts_for_proposals
 from skstp.pixels.analysis import Analysis, analyse_given
 from skstp.pixels.frame import PixelSettings
 from skstp.prim.features import PAPER_FEATURES, RICH_FEATURES, pair_features
@@ -97,11 +97,7 @@ class PairFeatureExtractor(VideoEstimator):
                 regions, pairs, pair_features(superpixels, analysis, regions, pairs, indices if rich else None)
             )
 
-        if hierarchy.is_slice:
-            cuts = [hierarchy.cut()]
-        else:
-            trees = hierarchy.tree, *hierarchy.other_trees
-            cuts = [number_from_zero(tree.cut(count)) for tree in trees for count in as_tuple(self.n_supervoxels)]
+        cuts = cuts_for_proposals(hierarchy, as_tuple(self.n_supervoxels))
         return PairGraph(hierarchy, analysis, tuple(thread_map(describe, cuts, n_jobs)))
 
 
