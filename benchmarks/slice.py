@@ -90,8 +90,7 @@ if __name__ == "__main__":
     parser.add_argument("--keep-camera", action="store_true", help="bin the flow as it is, as the authors do")
     parser.add_argument("--time-limit", type=float, default=180)
     args = parser.parse_args()
+    solver = {"solver": "exact", "time_limit": args.time_limit} if args.measure == "solvers" else {}
     {"quality": quality, "solvers": solvers}[args.measure](
-        UESFlattener(
-            args.criterion, pairs=args.pairs, compensate_camera=not args.keep_camera, time_limit=args.time_limit
-        )
+        UESFlattener(args.criterion, pairs=args.pairs, compensate_camera=not args.keep_camera, **solver)
     )

@@ -20,7 +20,7 @@ SCORERS: dict[str, Scorer] = {"objectness": objectness, "person": Detector("pers
 _SCORE_CUTS = 1 - 0.5 ** np.arange(1, 6)  # 1/2, 3/4, ... 31/32 of the frame's range
 
 
-def _fit(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _resize(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return image if image.shape[:2] == shape else cv2.resize(image, shape[::-1], interpolation=cv2.INTER_AREA)
 
 
@@ -34,8 +34,8 @@ def score_map(scorer: Scorer, frame: np.ndarray, shape: tuple[int, ...]) -> np.n
             f"x0, y0, x1, y1, score; it gave the shape {found.shape}."
         )
     if found.shape == frame.shape[:2]:
-        # Resizing has rounding errors, which binning by the frame's range would blow up in a constant map.
-        return _fit(found - found.min(), shape)
+        # Resizing has rounding errors, which binning by the frame's range would magnify in a constant map.
+        return _resize(found - found.min(), shape)
     scores, windows = np.zeros(shape), found.reshape(-1, 5)
     sides = np.tile(shape[::-1], 2)
     corners = np.rint(windows[:, :4] * sides / np.tile(frame.shape[1::-1], 2)).clip(0, sides).astype(int)
@@ -70,8 +70,8 @@ def histograms(
 
     def compute() -> Arrays:
         if criterion == "motion":
-            moves = (onward_flow(trio, flow) for trio in with_neighbours(_fit(frame, shape) for frame in frames()))
-            n_bins, bins = STILL + 1, (motion_bins(move, compensate_camera) for move in moves)
+            flows = (onward_flow(trio, flow) for trio in with_neighbours(_resize(frame, shape) for frame in frames()))
+            n_bins, bins = STILL + 1, (motion_bins(each, compensate_camera) for each in flows)
         else:
             scorer = SCORERS[criterion] if isinstance(criterion, str) else criterion
             n_bins, bins = len(_SCORE_CUTS) + 1, (score_bins(score_map(scorer, frame, shape)) for frame in frames())

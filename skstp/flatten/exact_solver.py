@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from skstp.flatten.ladder import incidence
-from skstp.flatten.objective import Problem, lineage
+from skstp.flatten.levels import incidence
+from skstp.flatten.objective import Problem, ancestor_matrix
 from skstp.flatten.tree_solver import cheapest_slice, solve_on_tree
 
 MAX_PAIRS = 1_000_000
@@ -15,21 +15,22 @@ _PROVEN = 1e-7  # the relative gap at which HiGHS stops
 _SCALE = 1e4  # HiGHS's tolerances are absolute, so the objective is brought to about this size
 
 
-def _extreme_fields(problem: Problem, sign: int) -> np.ndarray:
+def _extreme_pair_costs(problem: Problem, sign: int) -> np.ndarray:
     """Return, for each node, the least (``sign`` 1) or the most (-1) that its pairs cost in any slice that holds it."""
     extremes = np.empty(len(problem.alpha))
     for node, (start, stop) in enumerate(pairwise(problem.beta.indptr)):
         row = np.zeros(len(extremes))
         row[problem.beta.indices[start:stop]] = problem.beta.data[start:stop]
         costs = sign * row
-        costs[node] = -2 * row.sum() - 1  # a bargain that no slice can pass up
+        # This cost is below the sum of all the others, which forces the node into the cheapest slice.
+        costs[node] = -2 * row.sum() - 1
         extremes[node] = row[cheapest_slice(problem.parents, costs)[0]].sum()
     return extremes
 
 
 def _lower_bound(problem: Problem) -> float:
-    """Return the bound of Gilmore and Lawler, in which each node has the neighbours that suit it best."""
-    costs = problem.alpha + _extreme_fields(problem, 1) / 2
+    """Return the bound of Gilmore and Lawler, in which each node is given its least pairwise cost."""
+    costs = problem.alpha + _extreme_pair_costs(problem, 1) / 2
     return float(costs[cheapest_slice(problem.parents, costs)[0]].sum())
 
 
@@ -40,9 +41,10 @@ def _prune(problem: Problem) -> tuple[Problem, np.ndarray]:
     kept = np.arange(len(stays))
     while True:
         problem, kept = problem.subset(stays), kept[stays]
-        # A node that, at its dearest, costs less than the α of any slice below it makes all of those useless.
-        wins = problem.alpha + _extreme_fields(problem, -1) <= cheapest_slice(problem.parents, problem.alpha)[1]
-        stays = lineage(problem.parents) @ wins.astype(int) == wins
+        # If a node's highest possible cost is at most the α of every slice below it, its descendants are not needed.
+        highest_costs = problem.alpha + _extreme_pair_costs(problem, -1)
+        dominates = highest_costs <= cheapest_slice(problem.parents, problem.alpha)[1]
+        stays = ancestor_matrix(problem.parents) @ dominates.astype(int) == dominates
         if stays.all():
             return problem, kept
 
@@ -55,7 +57,7 @@ def _linearise(problem: Problem) -> tuple[np.ndarray, LinearConstraint]:
     """
     n_nodes = len(problem.alpha)
     is_leaf = ~np.isin(np.arange(n_nodes), problem.parents)
-    above, beta = lineage(problem.parents), problem.beta.tocoo()
+    above, beta = ancestor_matrix(problem.parents), problem.beta.tocoo()
     upper = beta.row < beta.col
     n_pairs = int(upper.sum())
     if n_pairs > MAX_PAIRS:
@@ -90,7 +92,7 @@ def solve_exactly(problem: Problem, time_limit: float) -> tuple[np.ndarray, floa
         bounds=Bounds(0, 1),
         options={"time_limit": time_limit, "mip_rel_gap": _PROVEN},
     )
-    bound = _lower_bound(pruned)  # HiGHS has none to give until it finds a slice
+    bound = _lower_bound(pruned)  # HiGHS reports no bound until it has found a slice.
     if result.x is not None:
         found = np.isin(np.arange(len(best)), kept[result.x[: len(kept)] > 0.5])
         best = min(best, found, key=problem.energy)

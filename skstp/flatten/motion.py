@@ -18,8 +18,8 @@ def motion_bins(flow: np.ndarray, compensate_camera: bool) -> np.ndarray:
         flow = flow - camera_flow(fit_camera(flow), flow.shape[:2])
     dx, dy = np.moveaxis(flow, -1, 0)
     speed = np.hypot(dx, dy)
-    ring = np.minimum(N_SPEEDS * speed / (speed.max() or 1), N_SPEEDS - 1).astype(np.uint8)
+    speed_bin = np.minimum(N_SPEEDS * speed / (speed.max() or 1), N_SPEEDS - 1).astype(np.uint8)
     # Sectors are centred on the axes, so that plain sideways motion does not straddle two.
     sector = np.rint(np.arctan2(dy, dx) * (N_DIRECTIONS / (2 * np.pi))).astype(int) % N_DIRECTIONS
-    bins = ring * N_DIRECTIONS + sector
+    bins = speed_bin * N_DIRECTIONS + sector
     return np.where(speed < _STILL_SPEED, STILL, bins) if compensate_camera else bins

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse, stats
 
-from skstp.flatten.ladder import Ladder, incidence
+from skstp.flatten.levels import Forest, incidence
 
 MAX_NODES_FOR_ALL_PAIRS = 10_000  # their matrix is dense: 1.2 GB at this size
 
@@ -17,7 +17,7 @@ class Problem(NamedTuple):
     ----------
     parents : int array of shape (n_nodes,)
         A parent comes after its children. It is -1 at the top.
-    rungs : int array of shape (n_nodes,)
+    node_levels : int array of shape (n_nodes,)
         Each node's level, 0 being the finest.
     alpha : array of shape (n_nodes,)
     beta : symmetric sparse array of shape (n_nodes, n_nodes)
@@ -25,7 +25,7 @@ class Problem(NamedTuple):
     """
 
     parents: np.ndarray
-    rungs: np.ndarray
+    node_levels: np.ndarray
     alpha: np.ndarray
     beta: sparse.csr_array
 
@@ -38,7 +38,7 @@ class Problem(NamedTuple):
         while (orphans := ~present[parents]).any():
             parents[orphans] = self.parents[parents[orphans]]
         parents = np.append(np.cumsum(stays) - 1, -1)[parents]
-        return Problem(parents, self.rungs[stays], self.alpha[stays], self.beta[stays][:, stays])
+        return Problem(parents, self.node_levels[stays], self.alpha[stays], self.beta[stays][:, stays])
 
     def energy(self, chosen: np.ndarray) -> float:
         """Return the objective at a slice, given as a boolean for each node."""
@@ -48,10 +48,10 @@ class Problem(NamedTuple):
 def entropies(histograms: np.ndarray) -> np.ndarray:
     """Return the information content E of each row, in nats."""
     # Rounding makes entropies that are equal but for the order of a sum equal; scaling would magnify that noise.
-    return special.entr(histograms / histograms.sum(axis=1, keepdims=True)).sum(axis=1).round(12)
+    return stats.entropy(histograms, axis=1).round(12)
 
 
-def lineage(parents: np.ndarray) -> sparse.csr_array:
+def ancestor_matrix(parents: np.ndarray) -> sparse.csr_array:
     """Return the boolean matrix whose row for a node marks the node and its ancestors."""
     steps = [(np.arange(len(parents)),) * 2]
     while (going := parents[steps[-1][1]] >= 0).any():
@@ -60,9 +60,9 @@ def lineage(parents: np.ndarray) -> sparse.csr_array:
     return incidence(*np.hstack(steps))
 
 
-def _disjoint_pairs(ladder: Ladder, touching: sparse.csr_array | None) -> sparse.csr_array:
+def _disjoint_pairs(forest: Forest, touching: sparse.csr_array | None) -> sparse.csr_array:
     """Return the pairs of disjoint nodes: those above ``touching`` leaves, or all."""
-    above = lineage(ladder.parents)
+    above = ancestor_matrix(forest.parents)
     nested, n_nodes = above + above.T, above.shape[0]
     if touching is not None:
         paths = above[: touching.shape[0]]
@@ -75,23 +75,23 @@ def _disjoint_pairs(ladder: Ladder, touching: sparse.csr_array | None) -> sparse
     return sparse.csr_array(~nested.toarray())
 
 
-def make_problem(ladder: Ladder, histograms: np.ndarray, touching: sparse.csr_array | None) -> Problem:
+def make_problem(forest: Forest, histograms: np.ndarray, touching: sparse.csr_array | None) -> Problem:
     """Return the program at σ = 1, in which α sums to 1 over nodes and β to 1 over unordered pairs.
 
     Parameters
     ----------
-    ladder : Ladder
+    forest : Forest
     histograms : array of shape (n_superpixels, n_bins)
         The number of each superpixel's pixels in each bin of the criterion.
     touching : sparse array of shape (n_leaves, n_leaves), or None for all pairs
     """
-    histograms = ladder.accumulate(histograms.astype(np.float64))
+    histograms = forest.accumulate(histograms.astype(np.float64))
     entropy, volume = entropies(histograms), histograms.sum(axis=1)
-    pairs = _disjoint_pairs(ladder, touching)
+    pairs = _disjoint_pairs(forest, touching)
     pairs.sort_indices()
     lengths = np.diff(pairs.indptr)
     beta = np.abs(entropy.repeat(lengths) - entropy[pairs.indices]) * (volume.repeat(lengths) * volume[pairs.indices])
     beta /= beta.sum() / 2 or 1  # with equal entropies no slice is more uniform than another
-    alpha = ladder.counts[ladder.rungs]
+    alpha = forest.counts[forest.node_levels]
     matrix = sparse.csr_array((beta, pairs.indices, pairs.indptr), shape=pairs.shape)
-    return Problem(ladder.parents, ladder.rungs, alpha / alpha.sum(), matrix)
+    return Problem(forest.parents, forest.node_levels, alpha / alpha.sum(), matrix)

@@ -55,7 +55,7 @@ def objectness(frame: np.ndarray) -> np.ndarray:
     """Return the 100 windows of an RGB frame that most look like an object, as rows x0, y0, x1, y1, score."""
     lab = cv2.cvtColor(cv2.resize(frame, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2LAB)
     areas = np.prod(_WINDOWS[:, 2:] - _WINDOWS[:, :2], axis=1)
-    # The square root lies between the mean, which favours specks, and the sum, which favours the whole frame.
+    # The square root lies between the mean, which favours tiny windows, and the sum, which favours the whole frame.
     scores = _colour_contrast(lab) * _window_sums(_saliency(lab), _WINDOWS) / np.sqrt(areas)
     best = np.argsort(-scores, kind="stable")[:_N_WINDOWS]
     return np.column_stack([_WINDOWS[best] * np.tile(frame.shape[1::-1], 2) / _SIDE, scores[best]])

@@ -24,40 +24,40 @@ def cheapest_slice(parents: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, 
 
 
 @kernel
-def _flip(beta: tuple[np.ndarray, ...], chosen: np.ndarray, goal: np.ndarray, field: np.ndarray) -> None:
-    """Change ``chosen`` into ``goal``, and keep ``field`` equal to ``beta @ chosen``; ``beta`` is in CSR form."""
+def _flip(beta: tuple[np.ndarray, ...], chosen: np.ndarray, target: np.ndarray, gradient: np.ndarray) -> None:
+    """Change ``chosen`` into ``target``, and keep ``gradient`` equal to ``beta @ chosen``; ``beta`` is in CSR form."""
     values, columns, starts = beta
     for node in range(len(chosen)):
-        if chosen[node] != goal[node]:
-            chosen[node] = goal[node]
-            sign = 1.0 if goal[node] else -1.0
+        if chosen[node] != target[node]:
+            chosen[node] = target[node]
+            sign = 1.0 if target[node] else -1.0
             for entry in range(starts[node], starts[node + 1]):
-                field[columns[entry]] += sign * values[entry]
+                gradient[columns[entry]] += sign * values[entry]
 
 
 class _Slice:
-    """A slice that moves, at a cost that grows with the change only."""
+    """The current slice and the gradient of its pairwise term, which is updated only for the nodes that change."""
 
     def __init__(self, problem: Problem) -> None:
         self.alpha = problem.alpha
         self.beta = problem.beta.data, problem.beta.indices.astype(np.int32), problem.beta.indptr.astype(np.int64)
-        self.chosen, self.field = np.zeros(len(self.alpha), bool), np.zeros(len(self.alpha))
+        self.chosen, self.gradient = np.zeros(len(self.alpha), bool), np.zeros(len(self.alpha))
 
-    def move(self, goal: np.ndarray) -> float:
-        """Become the slice ``goal`` and return its energy."""
-        _flip(self.beta, self.chosen, goal, self.field)
-        return float((self.alpha + self.field / 2)[goal].sum())
+    def update(self, target: np.ndarray) -> float:
+        """Change to the slice ``target`` and return its energy."""
+        _flip(self.beta, self.chosen, target, self.gradient)
+        return float((self.alpha + self.gradient / 2)[target].sum())
 
 
 def solve_on_tree(problem: Problem) -> np.ndarray:
     """Return a slice of low energy, as a boolean for each node. It is never worse than a single level."""
     current = _Slice(problem)
     best, least = current.chosen, np.inf
-    for rung in range(problem.rungs.max(), -1, -1):
-        goal, field = problem.rungs == rung, np.zeros(len(problem.alpha))
+    for level in range(problem.node_levels.max(), -1, -1):
+        target, gradient = problem.node_levels == level, np.zeros(len(problem.alpha))
         for step in range(_DAMPED_STEPS):
-            if (energy := current.move(goal)) < least:
-                best, least = goal, energy
-            field += 2 / (step + 2) * (current.field - field)
-            goal = cheapest_slice(problem.parents, problem.alpha + field)[0]
+            if (energy := current.update(target)) < least:
+                best, least = target, energy
+            gradient += 2 / (step + 2) * (current.gradient - gradient)
+            target = cheapest_slice(problem.parents, problem.alpha + gradient)[0]
     return best

@@ -23,7 +23,7 @@ _SLOTS_PER_SUM = 8
 class Adjacency(NamedTuple):
     edges: np.ndarray  # EDGE (n_edges,)
     heads: np.ndarray  # (n_nodes,): each cluster's first half-edge, or -1
-    degrees: np.ndarray  # (n_nodes,): the length of that list, in which dead edges may linger
+    degrees: np.ndarray  # (n_nodes,): the length of that list, which may still hold removed edges
     table: np.ndarray
 
 
@@ -45,7 +45,7 @@ def find_edge(graph: Adjacency, a: int, b: int) -> int:
     """Return the edge between two clusters, or -1."""
     edge = graph.table[_slot(a, b)]
     while edge >= 0 and graph.edges[edge]["ends"][0] != a and graph.edges[edge]["ends"][0] != b:
-        edge = graph.edges[edge]["collision"]  # the slot fixes the sum of the ends, so one end tells
+        edge = graph.edges[edge]["collision"]  # The slot fixes the sum of the ends, so one end identifies it.
     return edge
 
 
@@ -59,7 +59,7 @@ def register(graph: Adjacency, edge: int) -> None:
 
 @piece
 def unregister(graph: Adjacency, edge: int) -> None:
-    """Take an edge out of the table, before its ends change or it dies."""
+    """Take an edge out of the table, before its ends change or it is removed."""
     record = graph.edges[edge]
     slot = _slot(record["ends"][0], record["ends"][1])
     before = graph.table[slot]

@@ -1,4 +1,4 @@
-"""The balanced linkage over cells: cheap sweeps merge them into fragments, which the engine then clusters."""
+"""The balanced linkage over cells: cheap sweeps merge them into fragments, which `cluster` then merges exactly."""
 
 import numpy as np
 from scipy import sparse
@@ -12,31 +12,32 @@ from skstp.supervoxels.graph import Graph
 from skstp.supervoxels.linkage import cluster
 
 _FRAGMENTS_PER_FRAME = 200
-_LEAST_FRAGMENTS = 5000  # so that a short clip still has fine levels
-_FLOOR, _FIRST_THRESHOLD, _GROWTH = 10.0, 80.0, 1.9
+_MIN_FRAGMENTS = 5000  # so that a short clip still has fine levels
+_BASE_DISTANCE = 10.0  # It is added to every squared distance, as in `balanced_cost`.
+_FIRST_THRESHOLD, _THRESHOLD_FACTOR = 80.0, 1.9
 
-# What a unit of each mean is worth: x and y, L, a and b, own flow, the frame, and then the four of texture.
-# Lengths are in pixels of a frame of 240×160. A single cell's texture is noise, so the sweeps go without it.
-_SWEEP_WORTH = np.array([1.5, 1.5, 1, 1.9, 1.9, 4, 4, 0.2], np.float32)
-_LINKAGE_WORTH = np.array([0.31, 0.31, 0.53, 1.15, 1.15, 2, 2, 0.13, 33, 12, 34, 34])
-_N_MEANS = len(_SWEEP_WORTH)  # as a constant, it lets the loops over them unroll
+# The weight of each mean: x and y, L, a and b, own flow, the frame, and then the four of texture.
+# Lengths are in pixels of a frame of 240×160. A single cell's texture is noise, so the sweeps do not use it.
+_SWEEP_WEIGHTS = np.array([1.5, 1.5, 1, 1.9, 1.9, 4, 4, 0.2], np.float32)
+_LINKAGE_WEIGHTS = np.array([0.31, 0.31, 0.53, 1.15, 1.15, 2, 2, 0.13, 33, 12, 34, 34])
+_N_MEANS = len(_SWEEP_WEIGHTS)  # as a constant, it lets the loops over them unroll
 _REFERENCE_AREA = 240 * 160
-_LEAST_CONTRAST = 0.2  # without it, merges across faint borders would cost next to nothing at any size
+_MIN_CONTRAST = 0.2  # without it, merges across faint borders would cost almost nothing at any size
 
 
 @vector_kernel
-def _sweep(pairs: np.ndarray, means: np.ndarray, volumes: np.ndarray, owners: np.ndarray, threshold: float) -> int:
-    """Merge each of ``pairs`` (m, 2) whose Ward cost is under the threshold, in the union-find forest ``owners``.
+def _sweep(pairs: np.ndarray, means: np.ndarray, volumes: np.ndarray, parents: np.ndarray, threshold: float) -> int:
+    """Merge each of ``pairs`` (m, 2) whose Ward cost is under the threshold, in the union-find forest ``parents``.
 
     The ``means`` (n, 8) and ``volumes`` (n,) of roots are kept up to date. Pairs that stay apart move to the front,
     and their number is returned.
     """
     n_apart = 0
     for pair in range(len(pairs)):
-        a, b = np.uint32(find_root(owners, pairs[pair, 0])), np.uint32(find_root(owners, pairs[pair, 1]))
+        a, b = np.uint32(find_root(parents, pairs[pair, 0])), np.uint32(find_root(parents, pairs[pair, 1]))
         if a == b:
             continue
-        distance, volume = np.float32(_FLOOR), volumes[a] + volumes[b]
+        distance, volume = np.float32(_BASE_DISTANCE), volumes[a] + volumes[b]
         for column in range(_N_MEANS):
             distance += (means[a, column] - means[b, column]) ** 2
         if distance * volumes[a] * volumes[b] < threshold * volume:
@@ -44,7 +45,7 @@ def _sweep(pairs: np.ndarray, means: np.ndarray, volumes: np.ndarray, owners: np
             added = volumes[b]
             for column in range(_N_MEANS):
                 means[a, column] += (means[b, column] - means[a, column]) * added / volume
-            owners[b], volumes[a] = a, volume
+            parents[b], volumes[a] = a, volume
         else:
             pairs[n_apart, 0], pairs[n_apart, 1] = a, b
             n_apart += 1
@@ -55,17 +56,17 @@ def merge_fragments(pairs: np.ndarray, means: np.ndarray, volumes: np.ndarray, w
     """Merge nodes along ``pairs`` until at most ``wanted`` fragments are left, and return each node's fragment.
 
     Sweeps under a rising threshold take the merges in nearly Ward's order, with no queue. That is many times
-    quicker than the engine, and the order of these first, obvious merges matters little.
+    quicker than `cluster`, and the order of these first, obvious merges matters little.
     """
     nodes, means = np.arange(len(volumes), dtype=np.uint32), np.pad(means, ((0, 0), (0, _N_MEANS - means.shape[1])))
-    owners, pairs, volumes = nodes.copy(), pairs.astype(np.uint32), volumes.copy()
+    parents, pairs, volumes = nodes.copy(), pairs.astype(np.uint32), volumes.copy()
     threshold = _FIRST_THRESHOLD
-    while len(pairs) and np.count_nonzero(owners == nodes) > wanted:
-        pairs = pairs[: _sweep(pairs, means, volumes, owners, threshold)]
-        threshold *= _GROWTH
-    while not np.array_equal(above := owners[owners], owners):
-        owners = above
-    return number_from_zero(owners)
+    while len(pairs) and np.count_nonzero(parents == nodes) > wanted:
+        pairs = pairs[: _sweep(pairs, means, volumes, parents, threshold)]
+        threshold *= _THRESHOLD_FACTOR
+    while not np.array_equal(above := parents[parents], parents):
+        parents = above
+    return number_from_zero(parents)
 
 
 @kernel
@@ -86,14 +87,14 @@ def cluster_cells(superpixels: Superpixels, cells: Cells) -> Tree:
     scale = np.float32(np.sqrt(_REFERENCE_AREA / superpixels.maps[0].size))
     frames = superpixels.frames.astype(np.float32)
     means = np.column_stack([cells.centroids * scale, cells.colour, cells.own_flow * scale, frames])
-    wanted = max(_LEAST_FRAGMENTS, _FRAGMENTS_PER_FRAME * superpixels.n_frames)
-    fragments = merge_fragments(cells.pairs, means * _SWEEP_WORTH, cells.area, wanted)
+    wanted = max(_MIN_FRAGMENTS, _FRAGMENTS_PER_FRAME * superpixels.n_frames)
+    fragments = merge_fragments(cells.pairs, means * _SWEEP_WEIGHTS, cells.area, wanted)
 
     members = sparse.csc_array((cells.area, fragments, np.arange(len(fragments) + 1)))
-    sums = np.hstack([members @ means, members @ cells.texture]) * _LINKAGE_WORTH
+    sums = np.hstack([members @ means, members @ cells.texture]) * _LINKAGE_WEIGHTS
     heads, slots = pair_table(len(sums), len(cells.pairs))
     contacts, totals = _pool_contacts(cells, fragments, heads, slots).T.copy()
-    weights = _LEAST_CONTRAST + totals / contacts
+    weights = _MIN_CONTRAST + totals / contacts
     graph = Graph(slots[: len(contacts), :2].copy(), weights, contacts, np.column_stack([members.sum(axis=1), sums]))
     top = cluster(graph, np.zeros(len(sums), np.int32))
     parents = np.concatenate([fragments, top.parents]) + len(fragments)

@@ -10,11 +10,11 @@ from skstp.supervoxels.adjacency import Adjacency, attach, detach_all, find_edge
 from skstp.supervoxels.balanced import balanced_cost
 from skstp.supervoxels.contacts import WORD, start_contacts, unite_contacts
 from skstp.supervoxels.graph import Graph
-from skstp.supervoxels.queue import GONE, Queue, key_of, new_queue, pop, push
+from skstp.supervoxels.queue import REMOVED, Queue, key_of, new_queue, pop, push
 
 
 class _Clusters(NamedTuple):
-    """What a merge's cost depends on, besides its edge. A cluster goes by the number of one of its leaves."""
+    """What a merge's cost depends on, besides its edge. A cluster is identified by the number of one of its leaves."""
 
     spans: np.ndarray  # (n_nodes, 2): the first and the last frame
     sums: np.ndarray  # (n_nodes, k), for the balanced linkage
@@ -39,8 +39,8 @@ def _cost(graph: Adjacency, clusters: _Clusters, edge: int) -> float:
 
 
 @piece
-def _reconsider(graph: Adjacency, clusters: _Clusters, queue: Queue, edge: int) -> None:
-    """Move an edge forward if it has become cheaper. One that has become dearer is put back when its turn comes."""
+def _decrease_key(graph: Adjacency, clusters: _Clusters, queue: Queue, edge: int) -> None:
+    """Lower an edge's key if its cost has fallen. A cost that has risen is corrected when the edge is popped."""
     key = key_of(_cost(graph, clusters, edge))
     if key < queue.keys[edge]:
         push(queue, edge, key)
@@ -54,29 +54,29 @@ def _move_edges(graph: Adjacency, clusters: _Clusters, queue: Queue, source: int
         edge, side = half >> 1, half & 1
         record = graph.edges[edge]
         half = record["next"][side]
-        if queue.keys[edge] == GONE:
+        if queue.keys[edge] == REMOVED:
             continue
-        twin = -1
+        parallel = -1
         if source != target:
             unregister(graph, edge)
-            twin = find_edge(graph, target, np.int64(record["ends"][1 - side]))
-        if twin < 0:
+            parallel = find_edge(graph, target, np.int64(record["ends"][1 - side]))
+        if parallel < 0:
             attach(graph, edge, side, target)
             if source != target:
                 register(graph, edge)
         else:
-            kept = graph.edges[twin]
+            kept = graph.edges[parallel]
             kept["total"] += record["total"]
             kept["share"] += record["share"]
             if len(clusters.words):
-                kept["contacts"] += record["contacts"] - unite_contacts(clusters.words, twin, edge)
-            queue.keys[edge], edge = GONE, twin
-        _reconsider(graph, clusters, queue, edge)
+                kept["contacts"] += record["contacts"] - unite_contacts(clusters.words, parallel, edge)
+            queue.keys[edge], edge = REMOVED, parallel
+        _decrease_key(graph, clusters, queue, edge)
 
 
 @piece
 def _absorb(clusters: _Clusters, source: int, target: int) -> bool:
-    """Add one cluster to another. Return whether that makes the target last longer."""
+    """Add one cluster to another. Return whether that extends the target's span of frames."""
     spans = clusters.spans
     longer = spans[source, 0] < spans[target, 0] or spans[source, 1] > spans[target, 1]
     spans[target, 0], spans[target, 1] = (
@@ -106,16 +106,16 @@ def _agglomerate(graph: Adjacency, clusters: _Clusters, queue: Queue, parents: n
     """Merge the cheapest pair until no edge is left, into ``parents`` and ``costs``. Return the number of nodes."""
     n_nodes = len(graph.heads)
     node_of = np.arange(n_nodes)
-    # A longer life moves a cluster's costs towards the penalty, so none can fall until the merges cost that much.
+    # A longer span of frames moves a cluster's costs towards the penalty, so none can fall until merges cost that much.
     past_penalty = False
     while True:
         edge = pop(queue)
-        if edge == GONE:
+        if edge == REMOVED:
             return n_nodes
         if len(clusters.words) and not past_penalty and queue.keys[edge] >= key_of(clusters.penalty):
             past_penalty = True
             for waiting in range(len(queue.keys)):
-                if queue.keys[waiting] != GONE:
+                if queue.keys[waiting] != REMOVED:
                     push(queue, waiting, key_of(_cost(graph, clusters, waiting)))
             continue
         cost = _cost(graph, clusters, edge)
@@ -125,12 +125,12 @@ def _agglomerate(graph: Adjacency, clusters: _Clusters, queue: Queue, parents: n
         source, target = np.int64(graph.edges[edge]["ends"][0]), np.int64(graph.edges[edge]["ends"][1])
         if graph.degrees[source] > graph.degrees[target]:
             source, target = target, source
-        queue.keys[edge] = GONE
+        queue.keys[edge] = REMOVED
         unregister(graph, edge)
         changed = (_absorb(clusters, source, target) and past_penalty) or clusters.sums.shape[1] > 0
-        for mover in (target, source):
-            if changed or mover == source:  # moving a cluster's edges to itself reconsiders them
-                _move_edges(graph, clusters, queue, mover, target)
+        for cluster_id in (target, source):
+            if changed or cluster_id == source:  # Moving a cluster's edges to itself updates their keys.
+                _move_edges(graph, clusters, queue, cluster_id, target)
         parents[node_of[source]] = parents[node_of[target]] = n_nodes
         node_of[target], costs[n_nodes] = n_nodes, cost
         n_nodes += 1
@@ -152,8 +152,8 @@ def merge_costs(edges: Graph, frames: np.ndarray, penalty: float | None) -> tupl
     n_nodes = _agglomerate(graph, clusters, queue, parents, costs)
 
     roots = np.flatnonzero(parents[:n_nodes] < 0)
-    joints = np.arange(n_nodes, len(parents))
-    parents[roots[1:]] = parents[np.append(roots[0], joints)[:-1]] = joints
+    added = np.arange(n_nodes, len(parents))
+    parents[roots[1:]] = parents[np.append(roots[0], added)[:-1]] = added
     parents[-1] = len(parents) - 1
     return parents, costs
 
@@ -161,7 +161,7 @@ def merge_costs(edges: Graph, frames: np.ndarray, penalty: float | None) -> tupl
 def cluster(edges: Graph, frames: np.ndarray, penalty: float | str | None = None) -> Tree:
     """Return the hierarchy of a graph whose nodes lie in ``frames``.
 
-    ``penalty`` is α_dis of equation 5. For ``"auto"`` it is the hardest merge of a first run without it.
+    ``penalty`` is α_dis of equation 5. For ``"auto"`` it is the highest merge cost of a first run without it.
     """
     if isinstance(penalty, str):
         penalty = float(merge_costs(edges, frames, None)[1].max())

@@ -1,6 +1,6 @@
-"""An exact priority queue for many entries, most of which are out of date before their turn comes.
+"""An exact priority queue for many entries, most of which are stale before they would be popped.
 
-Entries wait unsorted in buckets of similar cost. Only the bucket whose turn has come is moved into a heap, and by
+Entries wait unsorted in buckets of similar cost. Only the bucket of the lowest costs is moved into a heap, and by
 then its stale entries can be left out. An entry is the bits of a float32 cost, which order as the cost does, above
 the number of an item.
 """
@@ -17,11 +17,11 @@ _N_BUCKETS = 1 << (31 - _BUCKET_SHIFT)
 _ITEM_MASK = (1 << 32) - 1
 _BLOCK = 16  # a bucket is a chain of blocks, each a link and 15 entries, so that reading it seldom misses the cache
 _BUCKET, _HEAP_SIZE, _USED = range(3)
-GONE = -1
+REMOVED = -1
 
 
 class Queue(NamedTuple):
-    keys: np.ndarray  # int32 (n_items,): the key under which each item waits, or GONE
+    keys: np.ndarray  # int32 (n_items,): the key under which each item waits, or REMOVED
     tops: np.ndarray  # (n_buckets,): where in `blocks` each bucket's last entry is, or -1
     blocks: np.ndarray
     heap: np.ndarray
@@ -33,7 +33,11 @@ def new_queue(n_items: int) -> Queue:
     room = 4 * n_items + 64
     blocks = np.empty(room + (_N_BUCKETS + 1) * _BLOCK, np.int64)
     return Queue(
-        np.full(n_items, GONE, np.int32), np.full(_N_BUCKETS, -1), blocks, np.empty_like(blocks), np.zeros(3, np.int64)
+        np.full(n_items, REMOVED, np.int32),
+        np.full(_N_BUCKETS, -1),
+        blocks,
+        np.empty_like(blocks),
+        np.zeros(3, np.int64),
     )
 
 
@@ -44,7 +48,7 @@ def key_of(cost: float) -> int:
 
 
 @piece
-def _file(queue: Queue, item: int) -> None:
+def _insert(queue: Queue, item: int) -> None:
     key, state = np.int64(queue.keys[item]), queue.state
     bucket = key >> _BUCKET_SHIFT
     if bucket < state[_BUCKET]:
@@ -65,19 +69,19 @@ def push(queue: Queue, item: int, key: int) -> None:
     queue.keys[item] = key
     state = queue.state
     if state[_HEAP_SIZE] < len(queue.heap) and state[_USED] + _BLOCK <= len(queue.blocks):
-        _file(queue, item)
+        _insert(queue, item)
         return
-    state[_BUCKET] = state[_HEAP_SIZE] = state[_USED] = 0  # full of stale entries: start again without them
+    state[_BUCKET] = state[_HEAP_SIZE] = state[_USED] = 0  # The queue is full of stale entries, so rebuild it.
     for bucket in range(_N_BUCKETS):
         queue.tops[bucket] = -1
     for waiting in range(len(queue.keys)):
-        if queue.keys[waiting] != GONE:
-            _file(queue, waiting)
+        if queue.keys[waiting] != REMOVED:
+            _insert(queue, waiting)
 
 
 @piece
 def pop(queue: Queue) -> int:
-    """Return the item with the least key, and among equals the least item, or GONE. The caller pushes or drops it."""
+    """Return the item with the least key (of equals, the least item), or REMOVED. The caller pushes or drops it."""
     state = queue.state
     while True:
         while state[_HEAP_SIZE]:
@@ -86,7 +90,7 @@ def pop(queue: Queue) -> int:
             if queue.keys[entry & _ITEM_MASK] == entry >> 32:
                 return entry & _ITEM_MASK
         if state[_BUCKET] == _N_BUCKETS:
-            return GONE
+            return REMOVED
         place = queue.tops[state[_BUCKET]]
         state[_BUCKET] += 1
         while place >= 0:

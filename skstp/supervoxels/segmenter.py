@@ -29,51 +29,73 @@ from skstp.supervoxels.graph import Weights, paper_graph
 from skstp.supervoxels.linkage import cluster
 
 _N_SUPERPIXELS = 700
+_AVERAGE_LINKAGE_ONLY = "backward_flow", "alpha_2hop", "alpha_col_t", "alpha_flow_t", "alpha_dis"
 
 
 class SupervoxelSegmenter(VideoEstimator):
     """Turn each video into a `Hierarchy` of supervoxels, by section 3 of Oneata et al. [1]_.
 
-    The step learns nothing, so `transform` needs no `fit`.
+    The step learns nothing, so `transform` needs no `fit`. A parameter that is set but does nothing beside the
+    others gives a warning.
 
     Parameters
     ----------
-    linkage : {"average", "balanced"} or a tuple of them
-        ``"average"`` is the paper's, which leaves a few giants and many crumbs. ``"balanced"`` gives supervoxels
-        of similar size, and the better over-segmentation. Of several, all feed proposals and the first the rest.
-    resolution : int or None
-        Frames are scaled down to at most this many pixels on their longer side. Results come back at the input's size.
-    n_superpixels : int or "auto"
-        About how many superpixels SLIC finds in a frame. ``"auto"`` is 700, except for ``linkage="balanced"`` alone.
-        That then takes 5400 tiny cells, which need not be connected, for the best over-segmentation. It compares
-        only their means, so ``compactness``, ``edges``, ``geodesic``, ``backward_flow`` and the alphas play no part.
-    compactness : float
-        SLIC's trade between colour (low) and regular shapes (high).
-    superpixels : "slic" or callable
-        A callable maps an RGB frame at the working resolution to integer labels (height, width).
-    flow : {"dis-fast", "dis", "dis-fine"} or callable
-        A callable maps two RGB frames to the motion ``dx, dy`` of the first one's pixels, (height, width, 2).
-    edges : "gradient" or callable
-        A callable maps an RGB frame to edge strengths in 0..1, (height, width).
-    backward_flow : bool
-        Whether temporal matches are confirmed by a backward flow, as in the paper, or by the forward one reversed.
-    geodesic : bool
-        Whether d_mb and d_edge are geodesic distances, as in the paper, or means along the border, which is quicker.
-    alpha_mu, alpha_col, alpha_flow, alpha_mb, alpha_edge : float
-        The weights in equation 1 of mean colour, colour histogram, flow histogram, motion boundary and image edge.
-        Each cue is near 1 between superpixels that clearly differ in it.
-    alpha_2hop : float or None
-        The constant of equation 2. None leaves out the second-order edges.
-    alpha_mu_t, alpha_col_t, alpha_flow_t : float
-        The weights of temporal edges, in equation 3.
-    alpha_dis : float, "auto" or None
-        The average linkage's penalty for frames in which two clusters are apart (equation 5). ``"auto"`` takes
-        the hardest merge of a preliminary run, and None turns it off.
-    max_frames : int or None
-        Longer videos are refused, since a hierarchy is held whole. `skstp.propose_shots` takes any length.
-    memory : path or None
-        A folder in which to cache the pixel work, by the video's content. The weights do not enter into it.
-    n_jobs : int or None
+    linkage : {"average", "balanced"} or a tuple of them, default "average"
+        ``"average"`` is the paper's: objects stay whole, and most other supervoxels are very large or very small.
+        ``"balanced"`` gives supervoxels of similar size, and the better over-segmentation. It does not use
+        ``backward_flow``, ``alpha_2hop``, ``alpha_col_t``, ``alpha_flow_t`` or ``alpha_dis``. Of several linkages,
+        all feed proposals, and the first gives `Hierarchy.labels` and the slice.
+    resolution : int or None, default 360
+        Frames are scaled down to at most this many pixels on their longer side, or not at all for None. Larger values
+        keep smaller objects, and the time grows with the area. Try 240 to 640. Results come back at the input's size.
+    n_superpixels : int or "auto", default "auto"
+        About how many superpixels SLIC finds in a frame. More follow outlines better, and slow every later step.
+        Try 300 to 2000. ``"auto"`` is 700, except for ``linkage="balanced"`` alone, which then takes 5400 tiny cells
+        that need not be connected, for the best over-segmentation. It compares only their means, so ``compactness``,
+        ``edges``, ``geodesic`` and all the alphas play no part in it.
+    compactness : float, default 10.0
+        SLIC's balance of colour and distance. Higher values give squarer superpixels, and lower ones follow colour
+        more closely. Search 1 to 40 on a log scale.
+    superpixels : "slic" or callable, default "slic"
+        A callable maps an RGB frame at the working resolution to integer labels (height, width). It takes the place
+        of ``n_superpixels`` and ``compactness``.
+    flow : {"dis-fast", "dis", "dis-fine"} or callable, default "dis"
+        The optical flow: OpenCV's DIS, from the quickest setting to the most detailed. A callable maps two RGB frames
+        to the motion ``dx, dy`` of the first one's pixels, (height, width, 2).
+    edges : "gradient" or callable, default "gradient"
+        The image edges of equation 1: by default, the colour gradient. A callable maps an RGB frame to edge strengths
+        in 0..1, (height, width).
+    backward_flow : bool, default False
+        If true, temporal matches are confirmed by a backward flow, as in the paper, which doubles the flow's time.
+        If false, they are confirmed by the forward flow reversed.
+    geodesic : bool, default False
+        If true, d_mb and d_edge are geodesic distances, as in the paper. If false, they are means along the border,
+        which is quicker.
+    alpha_mu, alpha_col, alpha_flow, alpha_mb : float, default 3.0
+        The weights in equation 1 of mean colour, colour histogram, flow histogram and motion boundary. A higher weight
+        keeps neighbours that differ in that cue apart for longer, and 0 ignores the cue. Each cue is near 1 between
+        superpixels that clearly differ in it. Search 0.1 to 10 on a log scale.
+    alpha_edge : float, default 0.3
+        The weight in equation 1 of the image edge. It acts like the four above, over the same range.
+    alpha_2hop : float or None, default None
+        The constant cost of a second-order edge (equation 2), which joins superpixels across a thin occluder. Lower
+        values let more of them in, and None leaves them out, which is quicker. Search 0.1 to 10 on a log scale.
+    alpha_mu_t, alpha_col_t : float, default 0.3
+        The weights in equation 3 of mean colour and colour histogram between frames. Higher values merge across frames
+        later, and so give shorter supervoxels. Search 0.1 to 10 on a log scale.
+    alpha_flow_t : float, default 3.0
+        The weight in equation 3 of the flow histogram. It acts like the two above, over the same range.
+    alpha_dis : float, "auto" or None, default 6.0
+        The average linkage's cost for each frame in which two clusters are apart (equation 5). Higher values delay
+        merges of clusters that touch only briefly. Try half to all of the sum of the weights in equation 1. ``"auto"``
+        takes the highest merge cost of a preliminary run, which doubles the clustering's time. None turns it off.
+    max_frames : int or None, default 3000
+        Longer videos are refused, since a hierarchy is held whole. None lifts the limit. `skstp.propose_shots` takes
+        any length.
+    memory : path or None, default None
+        A folder in which to cache the pixel work, by the video's content. The weights do not enter into it, so set it
+        when searching them.
+    n_jobs : int or None, default None
         Threads, over videos and frames. None is 1, and -1 is all cores. The result does not depend on it.
 
     References
@@ -173,6 +195,20 @@ class SupervoxelSegmenter(VideoEstimator):
 
         return hierarchy_score(y, self.transform(X))
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if callable(self.superpixels):
+            self._warn_unused(["n_superpixels", "compactness"], "a callable for superpixels")
+        if self._uses_cells():
+            mode = f"linkage={self.linkage!r} and n_superpixels='auto'"
+            self._warn_unused(["compactness", "backward_flow", *Weights._fields, "alpha_dis"], mode)
+            self._warn_unused(["edges", "geodesic"], f"{mode}, except on the features of later steps")
+        elif "average" not in as_tuple(self.linkage):
+            self._warn_unused(_AVERAGE_LINKAGE_ONLY, f"linkage={self.linkage!r}")
+
+    def _uses_cells(self) -> bool:
+        return (as_tuple(self.linkage), self.n_superpixels, self.superpixels) == (("balanced",), "auto", "slic")
+
     def _pixel_settings(self) -> PixelSettings:
         shared = {name: getattr(self, name) for name in PixelSettings._fields if name != "second_order"}
         if self.n_superpixels == "auto":
@@ -182,7 +218,7 @@ class SupervoxelSegmenter(VideoEstimator):
     def _segment(self, video: Video, n_jobs: int) -> Hierarchy:
         memory = None if self.memory is None else os.fspath(self.memory)
         settings = self._pixel_settings()
-        if (as_tuple(self.linkage), self.n_superpixels, self.superpixels) == (("balanced",), "auto", "slic"):
+        if self._uses_cells():
             superpixels, cells = find_cells(video, settings, memory, self.max_frames, n_jobs)
             tree = cluster_cells(superpixels, cells)
             return Hierarchy(superpixels, *tree, video=video, memory=memory, pixel_settings=settings)

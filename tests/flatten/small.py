@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import binary_dilation
 from scipy.stats import entropy
 
-from skstp.flatten.ladder import make_ladder, touching_leaves
+from skstp.flatten.levels import make_forest, touching_leaves
 from skstp.flatten.objective import make_problem
 from skstp.io import read_hierarchy
 
@@ -26,10 +26,10 @@ def small_case(seed, pairs="touching", counts=(12, 6, 3), bins=None):
     leaves = hierarchy.superpixels.paint(np.arange(len(hierarchy.superpixels)))
     histograms = np.zeros((len(hierarchy.superpixels), 5))
     np.add.at(histograms, (leaves, bins), 1)
-    ladder = make_ladder(hierarchy, np.arange(len(counts)))
-    touching = touching_leaves(hierarchy.superpixels, ladder.leaves) if pairs == "touching" else None
+    forest = make_forest(hierarchy, np.arange(len(counts)))
+    touching = touching_leaves(hierarchy.superpixels, forest.leaves) if pairs == "touching" else None
     masks = [level == label for level in levels for label in range(level.max() + 1)]
-    return make_problem(ladder, histograms, touching), masks, bins
+    return make_problem(forest, histograms, touching), masks, bins
 
 
 def slow_beta(masks, bins, pairs):

@@ -4,6 +4,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 
 from skstp import SupervoxelSegmenter, UESFlattener
+from skstp.datasets import make_moving_objects
 from skstp.io import read_hierarchy
 
 SOLVERS = pytest.mark.parametrize("solver", ["tree", "exact"])
@@ -70,6 +71,62 @@ def test_it_ends_a_pipeline_and_finds_sigma_for_a_count(clip, linkage):
     solution = pipe[1].solve(hierarchy)
     assert solution.slice.analysis is hierarchy.analysis
     assert solution.slice.video is hierarchy.video
+
+
+@pytest.fixture(scope="module")
+def objects():
+    return make_moving_objects(1, n_frames=6, frame_shape=(96, 128), random_state=0)
+
+
+@pytest.mark.parametrize("criterion", ["motion", "objectness"])
+@pytest.mark.parametrize("linkage", ["average", "balanced"])
+def test_the_slice_of_our_own_hierarchies_does_not_collapse(objects, linkage, criterion):
+    (hierarchy,) = SupervoxelSegmenter(linkage=linkage).transform(objects.videos)
+    slices = [flatten(hierarchy, criterion=criterion, sigma=sigma) for sigma in (0.1, 10, 1000)]
+    coarse, default, fine = (flat.counts[0] for flat in slices)
+    assert coarse < default < fine
+    assert default >= 50
+    assert_is_slice_of(slices[1], hierarchy)
+
+
+def test_a_level_that_is_nearly_the_root_is_not_the_slice(clip, grids):
+    corner = (grids[0] == 63).astype(int)
+    flat = flatten(read_hierarchy([*grids[:2], corner], video=clip))
+    np.testing.assert_array_equal(flat.labels(), flatten(read_hierarchy(grids[:2], video=clip)).labels())
+    assert flat.counts[0] > 16
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"sigma": 3, "n_supervoxels": 20}, "sigma=3 has no effect with n_supervoxels=20"),
+        ({"time_limit": 5}, "time_limit=5 has no effect with solver='tree'"),
+        ({"criterion": "objectness", "flow": "dis-fast"}, "flow='dis-fast' has no effect with criterion='objectness'"),
+        ({"criterion": lambda frame: frame[..., 0], "compensate_camera": False}, "compensate_camera=False .*criterion"),
+        ({"sigma": 0, "pairs": "all"}, "pairs='all' has no effect with sigma=0"),
+        ({"levels": 1, "sigma": 300}, "sigma=300 has no effect with levels=1"),
+        ({"levels": (20,), "criterion": "objectness"}, "criterion='objectness' has no effect with levels="),
+    ],
+)
+def test_a_parameter_that_does_nothing_warns_once(hierarchy, parameters, message):
+    with pytest.warns(UserWarning, match=message) as caught:
+        flat, _ = UESFlattener(**parameters).transform([hierarchy, hierarchy])
+    assert len(caught) == 1
+    others = {name: value for name, value in parameters.items() if not message.startswith(name)}
+    np.testing.assert_array_equal(flat.labels(), flatten(hierarchy, **others).labels())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {},
+        {"n_supervoxels": 20, "flow": "dis-fast"},
+        {"sigma": 3, "solver": "exact", "time_limit": 5, "levels": (20, 5)},
+    ],
+)
+def test_parameters_that_act_do_not_warn(hierarchy, parameters):
+    UESFlattener(**parameters).fit([hierarchy])
 
 
 def test_the_sigma_found_gives_the_same_slice(hierarchy):

@@ -15,7 +15,7 @@ def test_the_terms_are_the_papers(seed, pairs):
 
 def test_each_pair_counts_once():
     problem = small_case(0)[0]
-    chosen = problem.rungs == 2
+    chosen = problem.node_levels == 2
     pairs = np.triu(problem.beta.toarray()[chosen][:, chosen]).sum()
     assert problem.weighted(7).energy(chosen) == pytest.approx(9 / 189 + 7 * pairs)
 

@@ -41,7 +41,7 @@ def test_solvers_match_the_enumeration_of_all_slices(solve, seed, pairs, sigma):
 def test_the_exact_solver_needs_no_good_start(seed, pairs, sigma):
     problem = small_case(seed, pairs)[0].weighted(sigma)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(exact_solver, "solve_on_tree", lambda problem: problem.rungs == 0)
+        patch.setattr(exact_solver, "solve_on_tree", lambda problem: problem.node_levels == 0)
         chosen, gap = solve_exactly(problem, 60)
     assert gap == 0
     assert problem.energy(chosen) == pytest.approx(min(map(problem.energy, all_slices(problem.parents))))
@@ -50,7 +50,7 @@ def test_the_exact_solver_needs_no_good_start(seed, pairs, sigma):
 @SOLVERS
 def test_equal_entropies_give_the_coarsest_level(solve):
     problem = small_case(0, bins=np.zeros((3, 6, 8), int))[0].weighted(100)
-    np.testing.assert_array_equal(solve(problem), problem.rungs == 2)
+    np.testing.assert_array_equal(solve(problem), problem.node_levels == 2)
 
 
 @SOLVERS

@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import linkage
 from skstp.supervoxels.balanced import balanced_cost
 from skstp.supervoxels.graph import Graph
 from skstp.supervoxels.linkage import cluster, merge_costs
-from skstp.supervoxels.queue import GONE, key_of, new_queue, pop, push
+from skstp.supervoxels.queue import REMOVED, key_of, new_queue, pop, push
 
 
 def graph_of(pairs, weights, n_nodes, sums=None):
@@ -118,7 +118,7 @@ def test_the_queue_stays_exact_when_stale_entries_overflow_it():
         for item, cost in enumerate(row):
             push(queue, item, key_of(cost))
     order = []
-    while (item := pop(queue)) != GONE:
-        queue.keys[item] = GONE
+    while (item := pop(queue)) != REMOVED:
+        queue.keys[item] = REMOVED
         order.append(item)
     assert order == np.argsort(costs[-1]).tolist()

@@ -1,8 +1,13 @@
+import re
+import warnings
+
 import numpy as np
 import pytest
 from skimage.segmentation import slic
 
-from skstp import PairFeatureExtractor, SupervoxelSegmenter
+from skstp import PairFeatureExtractor, SupervoxelSegmenter, load_pipeline
+from skstp.datasets import make_moving_objects
+from skstp.supervoxels.graph import Weights
 from tests.scenes import no_flow, random_video
 
 
@@ -71,3 +76,53 @@ def test_a_callable_cannot_harm_the_video():
 def test_later_steps_use_the_flow_that_the_balanced_linkage_was_given():
     hierarchies = SupervoxelSegmenter(linkage="balanced", flow=no_flow).transform([random_video(0)])
     assert not PairFeatureExtractor().transform(hierarchies)[0].analysis.statistics.flow.any()
+
+
+def stripes(frame):
+    return np.indices(frame.shape[:2]).sum(axis=0) // 4
+
+
+CHANGES = {
+    "compactness": 1.0,
+    "edges": lambda frame: frame[..., 0] / 255,
+    "backward_flow": True,
+    "geodesic": True,
+    "alpha_dis": None,
+    **dict.fromkeys(Weights._fields, 0.01),
+}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+@pytest.mark.parametrize(
+    "mode",
+    [
+        {"n_superpixels": 40},
+        {"n_superpixels": 40, "linkage": ("balanced", "average")},
+        {"n_superpixels": 40, "linkage": "balanced"},
+        {"linkage": "balanced"},
+        {"linkage": "balanced", "superpixels": stripes},
+    ],
+    ids=["average", "both", "balanced", "cells", "callable"],
+)
+def test_a_parameter_warns_exactly_if_it_changes_no_tree(mode, name):
+    def altitudes(**parameters):
+        (hierarchy,) = SupervoxelSegmenter(**mode, **parameters).transform(videos)
+        return np.concatenate([tree.altitudes for tree in (hierarchy.tree, *hierarchy.other_trees)])
+
+    videos = make_moving_objects(1, n_frames=4, frame_shape=(64, 80), random_state=0).videos
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        is_unused = np.array_equal(altitudes(), altitudes(**{name: CHANGES[name]}))
+    pattern = f"{name}=.* has no effect with (linkage='balanced'|a callable for superpixels)"
+    assert [bool(re.search(pattern, str(each.message))) for each in caught] == [True] * is_unused
+
+
+def test_the_count_of_superpixels_warns_beside_a_callable():
+    with pytest.warns(UserWarning, match="n_superpixels=50 has no effect with a callable for superpixels"):
+        SupervoxelSegmenter(superpixels=stripes, n_superpixels=50).fit([random_video(0)])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("preset", ["default", "fast", "paper"])
+def test_no_preset_sets_a_parameter_that_does_nothing(preset):
+    load_pipeline(preset)["supervoxels"].fit([random_video(0)])

@@ -9,12 +9,21 @@ from skstp.hierarchy import Hierarchy, number_from_zero
 from skstp.io.nesting import spread_levels
 from skstp.superpixels import Superpixels
 
-# A binary tree has a level for every count. Outside this range they are single superpixels, or most of the video.
+# The range of supervoxel counts that the levels span. A binary tree has a level for every count, and outside this
+# range they are single superpixels, or most of the video.
 FINEST, COARSEST = 3000, 8
 
+# The average linkage's coarse levels are one huge supervoxel and a few tiny ones. Like the root, such a level has
+# almost no pairwise cost, so it would be the optimum at every sigma. Each pair below is a share of the video and a
+# count: a level is left out if its largest supervoxel exceeds the share and it has fewer supervoxels than the count.
+# The counts keep levels whose largest supervoxel is a plain background.
+_NEAR_ROOT = (0.5, 100), (0.95, 300)
+# In such a tree the objects are whole at a few hundred supervoxels, and levels of thousands only break them up.
+_FINEST_IF_UNBALANCED, _LEAST_SPAN = 1000, 6
 
-class Ladder(NamedTuple):
-    """Nested levels, whose supervoxels are numbered as nodes from the finest level to the coarsest.
+
+class Forest(NamedTuple):
+    """Some levels of a tree, without its root. Their supervoxels are its nodes, numbered from the finest level up.
 
     Attributes
     ----------
@@ -35,8 +44,8 @@ class Ladder(NamedTuple):
         return np.ptp(self.paths, axis=1) + 1
 
     @property
-    def rungs(self) -> np.ndarray:
-        """Each node's level within the ladder."""
+    def node_levels(self) -> np.ndarray:
+        """Each node's level within the forest."""
         return np.repeat(np.arange(len(self.paths)), self.counts)
 
     @property
@@ -57,23 +66,41 @@ def incidence(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int] | No
     return sparse.csr_array((np.ones(rows.size, bool), (rows.ravel(), columns.ravel())), shape=shape)
 
 
-def choose_levels(counts: np.ndarray, n_levels: int, wanted: int | None = None) -> np.ndarray:
-    """Return the indices of up to ``n_levels`` levels, which reach beyond a ``wanted`` count on both sides."""
+def largest_shares(hierarchy: Hierarchy) -> np.ndarray:
+    """Return the share of the video that the largest supervoxel of each level holds, finest level first."""
+    volumes = hierarchy.tree.accumulate(hierarchy.superpixels.areas)
+    altitudes = hierarchy.tree.levels()[0][: len(hierarchy.counts)]
+    return np.maximum.accumulate(volumes)[np.searchsorted(hierarchy.altitudes, altitudes, "right") - 1] / volumes[-1]
+
+
+def choose_levels(counts: np.ndarray, shares: np.ndarray, n_levels: int, wanted: int | None = None) -> np.ndarray:
+    """Return the indices of up to ``n_levels`` levels, which reach beyond a ``wanted`` count on both sides.
+
+    ``counts`` and ``shares`` give each level's number of supervoxels and its `largest_shares`, finest first.
+    """
     candidates = counts[: max(1, len(counts) - 1)]  # the root is a level only if there is no other
+    near_root = np.any([(shares > share) & (counts < count) for share, count in _NEAR_ROOT], axis=0)
+    if wanted is not None:
+        near_root &= counts < wanted / 2
+    finest, coarsest = FINEST, COARSEST
+    if (near_root & (counts >= coarsest)).any():
+        finest = max(_FINEST_IF_UNBALANCED, _LEAST_SPAN * counts[near_root][0])
+    candidates = candidates[: max(2, int(np.sum(~near_root)))]  # a slice needs two levels to choose between
     if len(candidates) <= n_levels:
         return np.arange(len(candidates))
-    finest, coarsest = (FINEST, COARSEST) if wanted is None else (max(FINEST, 4 * wanted), min(COARSEST, wanted / 2))
+    if wanted is not None:
+        finest, coarsest = max(finest, 4 * wanted), min(coarsest, wanted // 2)
     start = min(int(np.sum(candidates > finest)), len(candidates) - n_levels)
     stop = max(int(np.sum(candidates >= coarsest)), start + n_levels)
     return start + spread_levels(candidates[start:stop], n_levels)
 
 
-def make_ladder(hierarchy: Hierarchy, levels: np.ndarray) -> Ladder:
-    """Return the ladder of the levels with the given ascending indices."""
+def make_forest(hierarchy: Hierarchy, levels: np.ndarray) -> Forest:
+    """Return the forest of the levels with the given ascending indices."""
     cuts = [number_from_zero(hierarchy.tree.cut(count)) for count in hierarchy.counts[levels]]
     examples = np.unique(cuts[0], return_index=True)[1]
     firsts = np.cumsum([0, *(cut.max() + 1 for cut in cuts[:-1])])
-    return Ladder(levels, cuts[0], np.array([cut[examples] for cut in cuts]) + firsts[:, None])
+    return Forest(levels, cuts[0], np.array([cut[examples] for cut in cuts]) + firsts[:, None])
 
 
 def touching_leaves(superpixels: Superpixels, leaves: np.ndarray) -> sparse.csr_array:
