@@ -2,16 +2,16 @@
 
 from itertools import count, takewhile
 from pathlib import Path
-from zipfile import ZipFile
 
 import numpy as np
 
 from skstp.hierarchy import Hierarchy, Tree
+from skstp.io.archives import MAX_BYTES, ArchiveReader, DamageError, check_frame_shape, require
 from skstp.io.atomic import atomic_path
+from skstp.io.formats.versions import check_version
 from skstp.superpixels import Superpixels
 
 VERSION = 1
-MAX_BYTES = 2**34  # unpacked: the maps of an hour of video at 400×225
 MAX_SIDE = 2**15
 _VERSION_KEY = "skstp_hierarchy_version"
 
@@ -31,39 +31,42 @@ def save(hierarchy: Hierarchy, path: Path, overwrite: bool) -> None:
         np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
 
 
-def _require(condition: object, fault: str) -> None:
-    if not condition:
-        raise ValueError(fault)
-
-
-def _superpixels(maps: np.ndarray, frame_shape: np.ndarray) -> Superpixels:
-    _require(maps.dtype == np.uint16 and maps.ndim == 3 and maps.size, "the maps are not a uint16 volume")
-    height, width = map(int, frame_shape)
-    _require(min(height, width) > 0 and max(height, width) <= MAX_SIDE, f"a side is not from 1 to {MAX_SIDE} pixels")
-    offsets = np.append(0, np.cumsum(maps.max(axis=(1, 2)).astype(np.int64) + 1))
-    superpixels = Superpixels(maps, offsets, (height, width))
-    _require(superpixels.areas.all(), "a superpixel is empty")
+def _read_superpixels(archive: ArchiveReader) -> Superpixels:
+    maps = archive.array("maps", np.uint16, None, None, None)
+    shape = check_frame_shape(*archive.array("frame_shape", np.int64, 2).tolist())
+    require(max(shape) <= MAX_SIDE, f"a side is past the limit of {MAX_SIDE} pixels")
+    require(maps.size, "the maps are empty")
+    counts = maps.max(axis=(1, 2)).astype(np.int64) + 1
+    superpixels = Superpixels(maps, np.append(0, counts.cumsum()), shape)
+    # The first test bounds the memory that the second takes.
+    require(counts.max() <= maps[0].size and superpixels.areas.all(), "a superpixel is empty")
     return superpixels
 
 
-def _tree(parents: np.ndarray, altitudes: np.ndarray, n_leaves: int) -> Tree:
+def _read_tree(archive: ArchiveReader, index: int, n_leaves: int) -> Tree:
     """Check all that the kernels take on trust."""
-    _require(parents.ndim == 1 and parents.shape == altitudes.shape, "parents and altitudes differ in shape")
-    tree = Tree(parents.astype(np.int32), altitudes.astype(np.float64))
+    parents = archive.array(f"parents_{index}", np.int64, None)
+    altitudes = archive.array(f"altitudes_{index}", np.float64, len(parents))
     nodes = np.arange(len(parents))
-    _require(parents[-1] == nodes[-1] and (parents[:-1] > nodes[:-1]).all(), "a parent precedes its child")
-    _require(np.array_equal(np.unique(parents[:-1]), nodes[n_leaves:]), "the leaves are not the superpixels")
-    _require(tree.n_leaves == n_leaves, "the leaves are not the superpixels")
-    _require(not altitudes[:n_leaves].any() and (altitudes[1:] >= altitudes[:-1]).all(), "the altitudes descend")
-    return tree
+    require(len(parents) >= n_leaves, "the leaves are not the superpixels")
+    require(parents[-1] == nodes[-1] and (parents[:-1] > nodes[:-1]).all(), "a parent precedes its child")
+    require(np.array_equal(np.unique(parents[:-1]), nodes[n_leaves:]), "the leaves are not the superpixels")
+    require(np.isfinite(altitudes).all(), "the altitudes are not finite")
+    require(not altitudes[:n_leaves].any() and (altitudes[1:] >= altitudes[:-1]).all(), "the altitudes descend")
+    return Tree(parents.astype(np.int32), altitudes)
 
 
-def _assemble(arrays: dict[str, np.ndarray]) -> Hierarchy:
-    superpixels = _superpixels(arrays["maps"], arrays["frame_shape"])
-    indices = takewhile(lambda index: f"parents_{index}" in arrays, count())
-    tree, *others = (_tree(arrays[f"parents_{i}"], arrays[f"altitudes_{i}"], len(superpixels)) for i in indices)
-    levels = arrays.get("source_levels")
-    _require(levels is None or levels.shape == (tree.levels()[1][0],), "the slice's levels do not match its labels")
+def _read_hierarchy(archive: ArchiveReader) -> Hierarchy:
+    require(f"{_VERSION_KEY}.npy" in archive.sizes, "it has no version mark")
+    check_version(int(archive.array(_VERSION_KEY, np.int64)), VERSION)
+    require(sum(archive.sizes.values()) <= MAX_BYTES, f"it unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
+    superpixels, levels = _read_superpixels(archive), None
+    further = takewhile(lambda index: f"parents_{index}.npy" in archive.sizes, count(1))
+    tree, *others = (_read_tree(archive, index, len(superpixels)) for index in (0, *further))
+    if "source_levels.npy" in archive.sizes:
+        levels = archive.array("source_levels", np.int64, int(tree.levels()[1][0]))
+        require(levels.min() >= 0, "a level of the slice is negative")
+    archive.check_all_read()
     return Hierarchy(superpixels, *tree, source_levels=levels, other_trees=tuple(others))
 
 
@@ -71,17 +74,11 @@ def load(path: Path) -> Hierarchy:
     """Read and check what `save` wrote."""
     with path.open("rb") as file:
         try:
-            with ZipFile(file) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-            _require(size <= MAX_BYTES, f"it unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
-            file.seek(0)
-            with np.load(file, allow_pickle=False) as stored:
-                _require(_VERSION_KEY in stored, "it has no version mark")
-                if (version := int(stored[_VERSION_KEY])) <= VERSION:
-                    return _assemble(dict(stored))
-        except Exception as error:  # damage surfaces as any of a dozen errors of zipfile, zlib and NumPy
+            return _read_hierarchy(ArchiveReader(file))
+        except DamageError as error:
             raise ValueError(
                 f"{path} is not a sound hierarchy file ({error}). Give a file from write_hierarchy, a folder from "
                 "LIBSVX, or a list of label volumes."
             ) from error
-    raise ValueError(f"{path} is in version {version} of the format, and this skstp reads {VERSION}. Upgrade skstp.")
+        except ValueError as error:
+            raise ValueError(f"Cannot read {path}: {error}") from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skstp.masks.lazy import SuperpixelMask, TubeMask
-from skstp.masks.runs import NO_RUNS, RunLengthMask, to_runs
+from skstp.masks.runs import RunLengthMask, to_runs
 from skstp.masks.store import Arrays, ArrayStore
 from skstp.superpixels import Superpixels
 
@@ -26,16 +26,25 @@ def _pack_superpixels(superpixels: Superpixels) -> Arrays:
     }
 
 
+def _pack_unions(unions: Sequence[SuperpixelMask], frames: range) -> Arrays:
+    whole = unions[0].superpixels
+    offsets = whole.offsets[frames.start : frames.stop + 1]
+    first, end = offsets[[0, -1]]
+    members = np.stack([mask.members[first // 8 : (end + 7) // 8] for mask in unions])
+    if len(frames) < whole.n_frames:
+        bits = np.unpackbits(members, axis=1, bitorder="little")[:, first % 8 :][:, : end - first]
+        members = np.packbits(bits, axis=1, bitorder="little")
+    part = Superpixels(whole.maps[frames.start : frames.stop], offsets - first, whole.frame_shape)
+    return _pack_superpixels(part) | {"members": members}
+
+
 def pack_masks(masks: Sequence[TubeMask], frames: range) -> Arrays:
-    """Return arrays that hold these frames of the masks: as shared superpixels if they are such, or else as runs."""
+    """Return arrays that hold these consecutive frames alone: as shared superpixels if possible, or else as runs."""
     masks = [mask.fetch() if isinstance(mask, StoredMask) else mask for mask in masks]
     unions = [mask for mask in masks if isinstance(mask, SuperpixelMask)]
     if len(unions) == len(masks) and len({id(mask.superpixels) for mask in unions}) == 1:
-        members = np.stack([mask.members for mask in unions])
-        return _pack_superpixels(unions[0].superpixels) | {"members": members}
-    runs = [
-        to_runs(np.asarray(mask[t], bool)) if t in frames else NO_RUNS for mask in masks for t in range(frames.stop)
-    ]
+        return _pack_unions(unions, frames)
+    runs = [to_runs(np.asarray(mask[t], bool)) for mask in masks for t in frames]
     counts = np.reshape([len(frame) for frame in runs], (len(masks), -1))
     return {"runs": np.concatenate(runs), "counts": counts, "shape": np.array(masks[0][frames.start].shape)}
 

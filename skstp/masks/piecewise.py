@@ -36,28 +36,34 @@ class PiecewiseMask:
 def pieces_of(mask: TubeMask, n_frames: int, shift: int = 0) -> list[Piece]:
     """Return the pieces of any mask, ``shift`` frames later."""
     pieces = mask.pieces if isinstance(mask, PiecewiseMask) else [Piece(0, n_frames, 0, mask)]
-    return [Piece(first + shift, stop + shift, origin + shift, part) for first, stop, origin, part in pieces]
+    return [
+        Piece(first + shift, stop + shift, origin + shift, part) for first, stop, origin, part in pieces if first < stop
+    ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _StridedMask:
-    """A mask whose frame ``t`` is frame ``frames[t]`` of another."""
+    """A mask whose frame ``new[k]`` is frame ``old[k]`` of another, and whose other frames are empty."""
 
     mask: TubeMask
-    frames: range
+    old: range
+    new: range
+    frame_shape: tuple[int, int]
 
     def __getitem__(self, frame: int) -> np.ndarray:
-        return self.mask[self.frames[frame]]
+        if (frame := int(frame)) not in self.new:
+            return np.zeros(self.frame_shape, bool)
+        return self.mask[self.old[self.new.index(frame)]]
 
 
-def take_frames(pieces: Sequence[Piece], frames: range) -> list[Piece]:
-    """Return the pieces of the mask whose frame ``t`` is frame ``frames[t]`` of these pieces."""
-    taken = []
+def move_frames(pieces: Sequence[Piece], old: range, new: range, frame_shape: tuple[int, int]) -> PiecewiseMask:
+    """Return the mask whose frame ``new[k]`` is frame ``old[k]`` of the pieces, and whose other frames are empty."""
+    moved = []
     for piece in pieces:
-        first, stop = bisect_left(frames, piece.first), bisect_left(frames, piece.stop)
-        own = range(frames.start - piece.origin, frames.stop - piece.origin, frames.step)[first:stop]
-        if own and own.step == 1:
-            taken.append(Piece(first, stop, first - own.start, piece.mask))
+        inside = slice(bisect_left(old, piece.first), bisect_left(old, piece.stop))
+        own, there = range(old.start - piece.origin, old.stop - piece.origin, old.step)[inside], new[inside]
+        if own and own.step == there.step == 1:
+            moved.append(Piece(there[0], there[-1] + 1, there[0] - own[0], piece.mask))
         elif own:
-            taken.append(Piece(first, stop, first, _StridedMask(piece.mask, own)))
-    return taken
+            moved.append(Piece(there[0], there[-1] + 1, 0, _StridedMask(piece.mask, own, there, frame_shape)))
+    return PiecewiseMask(moved, frame_shape)

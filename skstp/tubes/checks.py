@@ -14,9 +14,9 @@ def check_boxes(boxes: Any) -> np.ndarray:
         raise ValueError(f"Boxes must have the shape (n_tubes, n_frames, 4) or (n_frames, 4); got {boxes.shape}.")
     boxes = boxes[None] if boxes.ndim == 2 else boxes
     x0, y0, x1, y1 = np.moveaxis(boxes, -1, 0)
-    sound = ((x0 <= x1) & (y0 <= y1) & np.isfinite(x1 - x0 + y1 - y0)) | (
-        np.isnan(x0) & np.isnan(y0) & np.isnan(x1) & np.isnan(y1)
-    )
+    with np.errstate(invalid="ignore", over="ignore"):  # The error below says more than NumPy's warning would.
+        sound = (x0 <= x1) & (y0 <= y1) & np.isfinite(x1 - x0 + y1 - y0)
+    sound |= np.isnan(x0) & np.isnan(y0) & np.isnan(x1) & np.isnan(y1)
     if not sound.all():
         tube, frame = np.argwhere(~sound)[0]
         fault = "inverted" if np.isfinite(boxes[tube, frame]).all() else "not finite"

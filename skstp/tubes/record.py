@@ -195,7 +195,7 @@ class Tubes:
         whole = self.masks[index][frame]
         mask = np.zeros(whole.shape, bool)
         if not np.isnan(box := self.boxes[index, frame]).any():
-            x0, y0, x1, y1 = np.rint(box).clip(0).astype(int)
+            x0, y0, x1, y1 = np.rint(box).clip(0, max(whole.shape)).astype(int)
             mask[y0:y1, x0:x1] = whole[y0:y1, x0:x1]
         return mask
 

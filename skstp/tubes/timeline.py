@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from math import gcd
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skstp.masks.piecewise import Piece, PiecewiseMask, pieces_of, take_frames
+from skstp.masks import TubeMask
+from skstp.masks.piecewise import Piece, PiecewiseMask, move_frames, pieces_of
 from skstp.tubes.boxes import blank_boxes
 
 if TYPE_CHECKING:
@@ -42,19 +42,9 @@ def _video_on(tubes: "Tubes", frames: range) -> "Video | None":
     return None if remainder or first < 0 else replace(video, start=first, stop=last + 1, stride=frames.step * scale)
 
 
-def _masks_on(tubes: "Tubes", old_columns: np.ndarray, new_columns: np.ndarray, step: int) -> list[PiecewiseMask]:
-    """Return masks that have the tubes' old columns, which are ``step`` apart, in the new ones."""
-    shape = frame_shape_of(tubes) or (0, 0)
-    masks = []
-    # A finer grid has gaps between the new columns, so that each of them is a stretch of its own.
-    cuts = np.flatnonzero(np.diff(new_columns, prepend=-2) > 1).tolist()
-    for mask in tubes.masks or ():
-        pieces, moved = pieces_of(mask, tubes.n_frames), []
-        for first, stop in pairwise([*cuts, len(new_columns)]):
-            taken = take_frames(pieces, range(old_columns[first], old_columns[stop - 1] + 1, step))
-            moved += pieces_of(PiecewiseMask(taken, shape), stop - first, int(new_columns[first]))
-        masks.append(PiecewiseMask(moved, shape))
-    return masks
+def _as_range(columns: np.ndarray) -> range:
+    """Return evenly spaced columns as a range."""
+    return range(columns[0], columns[-1] + 1, columns[:2].max() - columns[0] or 1) if columns.size else range(0)
 
 
 def reindexed_fields(tubes: "Tubes", frames: range) -> dict[str, Any]:
@@ -63,9 +53,13 @@ def reindexed_fields(tubes: "Tubes", frames: range) -> dict[str, Any]:
     observed, occluded = np.zeros(len(frames), bool), np.zeros(boxes.shape[:2], bool)
     _, old, new = np.intersect1d(tubes.frames, np.array(frames, np.int64), assume_unique=True, return_indices=True)
     boxes[:, new], occluded[:, new], observed[new] = tubes.boxes[:, old], tubes.occluded[:, old], tubes.observed[old]
+    masks: Sequence[TubeMask] | None = tubes.masks
+    if masks:
+        move = _as_range(old), _as_range(new), frame_shape_of(tubes) or (0, 0)
+        masks = [move_frames(pieces_of(mask, tubes.n_frames), *move) for mask in masks]
     return {
         "boxes": boxes,
-        "masks": tubes.masks and _masks_on(tubes, old, new, frames.step // gcd(frames.step, tubes.stride)),
+        "masks": masks,
         "observed": observed,
         "occluded": occluded,
         "start": frames.start,
@@ -125,17 +119,17 @@ def concatenated_fields(parts: Sequence["Tubes"]) -> dict[str, Any]:
     if len(has_masks := {part.masks is not None for part in parts if len(part)}) > 1:
         raise ValueError("Only some of the tubes have masks. Drop those with dataclasses.replace(tubes, masks=None).")
     by_id: dict[int, list[tuple[Tubes, int]]] = defaultdict(list)
-    observed = np.zeros(len(frames), bool)
 
     def columns(part: "Tubes") -> slice:
         return slice(first := (part.start - frames.start) // frames.step, first + part.n_frames)
 
     for part in parts:
-        observed[columns(part)] |= part.observed
         for index, tube_id in enumerate(part.ids.tolist()):
             by_id[tube_id].append((part, index))
     boxes = blank_boxes(len(by_id), len(frames))
-    occluded, masks = np.zeros(boxes.shape[:2], bool), []
+    observed, occluded, masks = np.zeros(len(frames), bool), np.zeros(boxes.shape[:2], bool), []
+    for part in parts:
+        observed[columns(part)] |= part.observed
     for row, members in enumerate(by_id.values()):
         in_time = sorted((member for member in members if member[0].n_frames), key=lambda member: member[0].start)
         _check_pieces_of_one_tube(in_time)

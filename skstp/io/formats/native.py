@@ -1,89 +1,100 @@
-"""Our own format, which loses nothing: a ZIP archive of JSON and NumPy arrays, with a folder for each shot."""
+"""Our own format, which loses nothing: a ZIP archive of JSON and NumPy arrays, with a folder for each shot.
 
-import io
+Version 1 lacks ``ids``, ``observed`` and ``occluded``. Its tubes are numbered on from shot to shot as they are read.
+"""
+
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
 
 import numpy as np
 
-from skstp.io.archives import new_archive, write_arrays
+from skstp.io.archives import ArchiveReader, DamageError, new_archive, require, write_arrays
+from skstp.io.formats.native_masks import read_masks, write_masks
 from skstp.io.formats.rows import Hints
 from skstp.io.formats.versions import check_version
 from skstp.io.video import Video
-from skstp.masks import TubeMask
-from skstp.masks.packing import MaskStore, StoredMask, pack_masks, unpack_masks
-from skstp.masks.piecewise import Piece, PiecewiseMask, pieces_of
-from skstp.masks.store import Arrays
 from skstp.tubes import Tubes, frame_shape_of
+from skstp.tubes.boxes import MAX_BOXES
+from skstp.tubes.ids import with_distinct_ids
 from skstp.tubes.shots import join_shots, keep_small
 
-VERSION = 1
+VERSION = 2
 _HEADER = "skstp-tubes.json"
-
-
-def _write_masks(archive: ZipFile, tubes: Tubes, folder: str) -> list[dict[str, Any]]:
-    """Pack together the pieces that span the same frames, as they share superpixels, and return an index of them."""
-    spans: dict[tuple[int, ...], dict[int, TubeMask]] = defaultdict(dict)
-    for index, mask in enumerate(tubes.masks or ()):
-        for piece in pieces_of(mask, tubes.n_frames):
-            spans[piece[:3]][index] = piece.mask
-    parts = []
-    for number, ((first, stop, origin), masks) in enumerate(sorted(spans.items())):
-        arrays = pack_masks(list(masks.values()), range(first - origin, stop - origin))
-        write_arrays(archive, arrays, f"{folder}masks/{number}/")
-        parts.append({"first": first, "stop": stop, "origin": origin, "tubes": list(masks), "arrays": list(arrays)})
-    return parts
+_MAX_NUMBER = 2**31 - 1  # For a side or a stride, so that frame numbers cannot overflow.
 
 
 def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
     with new_archive(path) as archive:
         n_shots = 0
-        for tubes in shots:
+        for tubes in with_distinct_ids(shots):
             folder, n_shots = f"{n_shots}/", n_shots + 1
-            write_arrays(archive, {"boxes": tubes.boxes, "scores": tubes.scores}, folder)
-            masks = None if tubes.masks is None else _write_masks(archive, tubes, folder)
-            shape = frame_shape_of(tubes) or (video and video.frame_shape)
+            fields = ("boxes", "scores", "ids", "observed", "occluded")
+            write_arrays(archive, {name: getattr(tubes, name) for name in fields}, folder)
+            shape = frame_shape_of(tubes) or (video.frame_shape if video else None)
+            masks = None if tubes.masks is None else write_masks(archive, folder, tubes, shape)
             facts = {"start": tubes.start, "stride": tubes.stride, "frame_shape": shape, "names": tubes.names}
             archive.writestr(f"{folder}shot.json", json.dumps(facts | {"masks": masks}))
         archive.writestr(_HEADER, json.dumps({"version": VERSION, "n_shots": n_shots}))
 
 
-def _read_arrays(archive: ZipFile, folder: str, names: Iterable[str]) -> Arrays:
-    arrays = {}
-    for name in names:
-        content = archive.read(f"{folder}{name}.npy")  # whole, so that its checksum is verified before it is believed
-        arrays[name] = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-    return arrays
+def _is_number(value: Any, least: int, most: int = _MAX_NUMBER) -> bool:
+    return type(value) is int and least <= value <= most
 
 
-def _read_masks(archive: ZipFile, folder: str, facts: dict[str, Any], boxes: np.ndarray) -> list[TubeMask]:
-    (n_tubes, n_frames), parts, store = boxes.shape[:2], facts["masks"], MaskStore()
-    pieces: list[list[Piece]] = [[] for _ in range(n_tubes)]
-    for number, part in enumerate(parts):
-        arrays = _read_arrays(archive, f"{folder}masks/{number}/", part["arrays"])
-        span = part["first"], part["stop"], part["origin"]
-        if span == (0, n_frames, 0) and len(part["tubes"]) == n_tubes:
-            return unpack_masks(arrays)
-        slot = store.put(arrays)
-        for row, index in enumerate(part["tubes"]):
-            pieces[index].append(Piece(*span, StoredMask(store, slot, row)))
-    return [PiecewiseMask(tube, tuple(facts["frame_shape"])) for tube in pieces]
+def _read_facts(archive: ArchiveReader, name: str) -> dict[str, Any]:
+    facts = archive.json(name)
+    require(facts.keys() == {"start", "stride", "frame_shape", "names", "masks"}, f"{name} has the wrong fields")
+    has_timing = _is_number(facts["start"], 0, 2**62) and _is_number(facts["stride"], 1)
+    require(has_timing, f"the start or the stride in {name} is out of range")
+    if (shape := facts["frame_shape"]) is not None:
+        is_shape = isinstance(shape, list) and len(shape) == 2 and all(_is_number(side, 1) for side in shape)
+        require(is_shape, f"the frame shape in {name} is not a height and a width")
+    if (names := facts["names"]) is not None:
+        are_text = isinstance(names, list) and all(isinstance(each, str) for each in names)
+        require(are_text, f"the names in {name} are not a list of texts")
+    return facts
+
+
+def _read_shot(archive: ArchiveReader, folder: str, version: int) -> Tubes:
+    fields = _read_facts(archive, f"{folder}shot.json")
+    parts, boxes = fields.pop("masks"), archive.array(f"{folder}boxes", np.float32, None, None, 4)
+    n_tubes, n_frames = boxes.shape[:2]
+    require(n_frames <= MAX_BOXES, f"the frames in {folder} are past the limit of {MAX_BOXES:,}")
+    fields["scores"] = archive.array(f"{folder}scores", np.float32, n_tubes)
+    if version > 1:
+        fields["ids"] = archive.array(f"{folder}ids", np.int64, n_tubes)
+        fields["observed"] = archive.array(f"{folder}observed", np.bool_, n_frames)
+        fields["occluded"] = archive.array(f"{folder}occluded", np.bool_, n_tubes, n_frames)
+    try:
+        tubes = Tubes(boxes, **fields)
+    except ValueError as error:  # Its second sentence advises a programmer, and not the owner of a file.
+        raise DamageError(f"in {folder}: {str(error).partition('. ')[0]}") from None
+    return tubes if parts is None else replace(tubes, masks=tuple(read_masks(archive, folder, parts, tubes)))
+
+
+def _read_stored_shots(archive: ArchiveReader) -> Iterator[Tubes]:
+    header = archive.json(_HEADER)
+    check_version(header.get("version"), VERSION)
+    n_shots = sum(name.endswith("/shot.json") for name in archive.sizes)
+    require(header.get("n_shots") == n_shots, f"it holds {n_shots} shots, which is not the number that it states")
+    seen: set[int] = set()
+    for number in range(n_shots):
+        shot = _read_shot(archive, f"{number}/", header["version"])
+        require(header["version"] == 1 or seen.isdisjoint(shot.ids.tolist()), f"shot {number} repeats an earlier id")
+        seen.update(shot.ids.tolist())
+        yield shot
+    archive.check_all_read()
 
 
 def read_shots(path: Path) -> Iterator[Tubes]:
-    with ZipFile(path) as archive:
-        header = json.loads(archive.read(_HEADER))
-        check_version(header["version"], VERSION)
-        for folder in (f"{number}/" for number in range(header["n_shots"])):
-            facts = json.loads(archive.read(f"{folder}shot.json"))
-            arrays = _read_arrays(archive, folder, ["boxes", "scores"])
-            if facts["masks"] is not None:
-                facts["masks"] = _read_masks(archive, folder, facts, arrays["boxes"])
-            yield Tubes(arrays["boxes"], arrays["scores"], **facts)
+    with path.open("rb") as file:
+        try:
+            yield from with_distinct_ids(_read_stored_shots(ArchiveReader(file)))
+        except DamageError as error:
+            raise ValueError(f"it is damaged, or in another format ({error}). Copy or write it again.") from error
 
 
 def read(path: Path, hints: Hints) -> Tubes:

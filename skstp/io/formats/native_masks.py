@@ -1,0 +1,108 @@
+"""The masks of a shot in a ``.tubes`` file. They are stored in parts, each for some tubes over a span of frames."""
+
+import math
+from collections import defaultdict
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+
+from skstp.io.archives import MAX_BYTES, ArchiveReader, check_frame_shape, require, write_arrays
+from skstp.masks import TubeMask
+from skstp.masks.packing import MaskStore, StoredMask, pack_masks, unpack_masks
+from skstp.masks.piecewise import Piece, PiecewiseMask, pieces_of
+from skstp.masks.store import Arrays
+from skstp.tubes import Tubes
+
+
+def write_masks(archive: ZipFile, folder: str, tubes: Tubes, shape: tuple[int, int] | None) -> list[dict[str, Any]]:
+    """Pack together the pieces that span the same frames, as they share superpixels, and return an index of them."""
+    spans: dict[tuple[int, ...], dict[int, TubeMask]] = defaultdict(dict)
+    for index, mask in enumerate(tubes.masks or ()):
+        for piece in pieces_of(mask, tubes.n_frames):
+            spans[tuple(map(int, piece[:3]))][index] = piece.mask
+    parts = []
+    for number, ((first, stop, origin), masks) in enumerate(sorted(spans.items())):
+        arrays = pack_masks(list(masks.values()), range(first - origin, stop - origin))
+        if (found := check_frame_shape(*arrays["shape"].tolist())) != shape:
+            raise ValueError(
+                f"The masks have frames of the shape {found}, but frame_shape is {shape}. Make them agree."
+            )
+        write_arrays(archive, arrays, f"{folder}masks/{number}/")
+        parts.append({"first": first, "stop": stop, "origin": first, "tubes": list(masks), "arrays": list(arrays)})
+    return parts
+
+
+def _read_unions(archive: ArchiveReader, folder: str, n_tubes: int) -> Arrays:
+    maps_shape = archive.array(f"{folder}maps_shape", np.int64, 3)
+    n_frames, height, width = sides = maps_shape.tolist()
+    is_bounded = min(sides) > 0 and 2 * math.prod(sides) <= MAX_BYTES
+    require(is_bounded, f"the superpixels in {folder} are empty or past the limit of {MAX_BYTES:,} bytes")
+    labels = archive.array(f"{folder}labels", np.uint16, None)
+    lengths = archive.array(f"{folder}lengths", np.uint32, len(labels))
+    offsets = archive.array(f"{folder}offsets", np.int64, n_frames + 1)
+    members = archive.array(f"{folder}members", np.uint8, n_tubes, None)
+    ends = lengths.cumsum(dtype=np.int64)
+    is_last = ends % (height * width) == 0
+    fills = lengths.all() and is_last.sum() == n_frames and ends[-1] == math.prod(sides)
+    require(fills, f"the superpixels in {folder} do not fill their frames")
+    counts = np.maximum.reduceat(labels, np.flatnonzero(np.roll(is_last, 1))).astype(np.int64) + 1
+    require(np.array_equal(offsets, np.append(0, counts.cumsum())), f"the offsets in {folder} do not match the labels")
+    require(8 * members.shape[1] >= offsets[-1], f"the masks in {folder} leave out superpixels")
+    return {"maps_shape": maps_shape, "labels": labels, "lengths": lengths, "offsets": offsets, "members": members}
+
+
+def _read_runs(archive: ArchiveReader, folder: str, n_tubes: int, n_frames: int, n_pixels: int) -> Arrays:
+    runs = archive.array(f"{folder}runs", np.uint32, None)
+    counts = archive.array(f"{folder}counts", np.int64, n_tubes, n_frames)
+    adds_up = counts.min() >= 0 and counts.max() <= len(runs) == counts.sum()
+    require(adds_up, f"the counts in {folder} do not add up to its runs")
+    used = counts[counts > 0]
+    sizes = np.add.reduceat(runs, used.cumsum() - used, dtype=np.int64)
+    require((sizes == n_pixels).all(), f"the runs in {folder} do not fill their frames")
+    return {"runs": runs, "counts": counts}
+
+
+def _read_part(
+    archive: ArchiveReader, folder: str, n_tubes: int, n_frames: int, shape: tuple[int, int]
+) -> tuple[Arrays, int]:
+    """Return arrays that `unpack_masks` can take on trust, and their number of frames, at least ``n_frames``."""
+    found = archive.array(f"{folder}shape", np.int64, 2)
+    require(tuple(found.tolist()) == shape, f"the masks in {folder} have the shape {found}, but the frames {shape}")
+    if f"{folder}members.npy" not in archive.sizes:
+        return _read_runs(archive, folder, n_tubes, n_frames, math.prod(shape)) | {"shape": found}, n_frames
+    arrays = _read_unions(archive, folder, n_tubes)
+    require((n_stored := len(arrays["offsets"]) - 1) >= n_frames, f"the masks in {folder} end before their tubes do")
+    return arrays | {"shape": found}, n_stored
+
+
+def _check_part(part: Any, folder: str, n_tubes: int, n_frames: int) -> tuple[int, int, int, list[int]]:
+    """Return the first frame, the stop, the origin and the tubes of an entry of the index."""
+    fault = f"the index gives {folder} frames or tubes that the shot does not have"
+    require(isinstance(part, dict) and isinstance(part.get("tubes"), list), fault)
+    first, stop, origin, tubes = (part.get(key) for key in ("first", "stop", "origin", "tubes"))
+    require(all(type(number) is int for number in (first, stop, origin, *tubes)), fault)
+    require(origin <= first and 0 <= first < stop <= n_frames, fault)
+    require(tubes and tubes == sorted(set(tubes)) and tubes[0] >= 0 and tubes[-1] < n_tubes, fault)
+    return first, stop, origin, tubes
+
+
+def read_masks(archive: ArchiveReader, folder: str, parts: Any, tubes: Tubes) -> list[TubeMask]:
+    """Check and return the masks of tubes, given the index that `write_masks` returned."""
+    require(isinstance(parts, list), f"the index of the masks in {folder} is not a list")
+    require(tubes.frame_shape or not (len(tubes) and tubes.n_frames), f"the masks in {folder} have no frame shape")
+    shape, store = tubes.frame_shape or (0, 0), MaskStore()
+    pieces: list[list[Piece]] = [[] for _ in range(len(tubes))]
+    if len(tubes) and tubes.n_frames:
+        check_frame_shape(*shape)
+    for number, part in enumerate(parts):
+        place = f"{folder}masks/{number}/"
+        first, stop, origin, indices = _check_part(part, place, len(tubes), tubes.n_frames)
+        arrays, n_stored = _read_part(archive, place, len(indices), stop - origin, shape)
+        if (len(parts), len(indices), first, stop, n_stored) == (1, len(tubes), 0, tubes.n_frames, tubes.n_frames):
+            return unpack_masks(arrays)
+        slot = store.put(arrays)
+        for row, index in enumerate(indices):
+            require(not pieces[index] or pieces[index][-1].stop <= first, f"{place} overlaps an earlier part")
+            pieces[index].append(Piece(first, stop, origin, StoredMask(store, slot, row)))
+    return [PiecewiseMask(tube, shape) for tube in pieces]
