@@ -2,9 +2,9 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, islice
 from json import JSONDecodeError
 from pathlib import Path
@@ -12,35 +12,57 @@ from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
-import numpy as np
-
 from skstp.io.atomic import atomic_path
-from skstp.io.atomic_folder import atomic_folder
 from skstp.io.formats import coco, cvat, mot, native, table, yolo
 from skstp.io.formats.rows import Hints
-from skstp.io.video import Video, open_video
-from skstp.masks import TubeMask
-from skstp.tubes import Tubes, blank_boxes, frame_shape_of
+from skstp.io.formats.writing import ClassList
+from skstp.io.outputs import whole_folder
+from skstp.io.video import open_video
+from skstp.tubes import Tubes
+from skstp.tubes.ids import with_distinct_ids
 
 
 class Format(NamedTuple):
-    """A way to store tubes. One with no suffix is a folder."""
+    """A way to store tubes. One with no suffix is a folder.
+
+    ``write`` takes the shots, the path and the whole video, and a `ClassList` if the format ``lists_classes``.
+    """
 
     suffix: str
     read: Callable[[Path, Hints], Tubes]
-    write: Callable[[Iterable[Tubes], Path, Video | None], None]
+    write: Callable[..., None]
+    lists_classes: bool = False
+
+
+def _read_native(path: Path, hints: Hints) -> Tubes:
+    tubes = native.read(path, hints)
+    hints.check_shape(tubes.frame_shape)
+    if tubes.frame_shape is None:
+        hints.check_boxes(tubes.boxes[tubes.present])
+    hints.check_length(int(tubes.frames[tubes.observed].max(initial=-1)) + 1)
+    return tubes
 
 
 FORMATS = {
-    "skstp": Format(".tubes", native.read, native.write),
+    "skstp": Format(".tubes", _read_native, native.write),
     "csv": Format(".csv", table.read, table.write),
     "mot": Format(".txt", mot.read, mot.write),
-    "coco": Format(".json", coco.read, coco.write),
-    "cvat": Format(".xml", cvat.read, cvat.write),
-    "yolo": Format("", yolo.read, yolo.write),
+    "coco": Format(".json", coco.read, coco.write, lists_classes=True),
+    "cvat": Format(".xml", cvat.read, cvat.write, lists_classes=True),
+    "yolo": Format("", yolo.read, yolo.write, lists_classes=True),
 }
 # How a file of the wrong structure shows itself, in the parsers or in a reader that looks for a field.
-_MALFORMED = (BadZipFile, zlib.error, EOFError, ParseError, LookupError, TypeError, AttributeError, RuntimeError)
+_MALFORMED = (
+    BadZipFile,
+    zlib.error,
+    EOFError,
+    ParseError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    ArithmeticError,
+)
 
 
 def _format_name(path: Path, format: str | None) -> str:
@@ -74,41 +96,6 @@ def _naming(path: Path, format: str) -> Iterator[None]:
         raise ValueError(f"Cannot read {path} as {format}: it is damaged, or in another format ({fault}).") from error
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class _RetimedMask:
-    """A mask whose frame ``t`` is frame ``columns[t]`` of another, or is empty where that is -1."""
-
-    mask: TubeMask
-    columns: np.ndarray
-    frame_shape: tuple[int, int]
-
-    def __getitem__(self, frame: int) -> np.ndarray:
-        column = int(self.columns[frame])
-        return self.mask[column] if column >= 0 else np.zeros(self.frame_shape, bool)
-
-
-def _retime(tubes: Tubes, frames: range, is_whole: bool) -> Tubes:
-    """Put tubes on these frames of the source. If those go to its end, no box may lie beyond."""
-    labelled = tubes.frames[tubes.present.any(axis=0)]
-    if is_whole and labelled.size and labelled[-1] >= frames.stop:
-        raise ValueError(
-            f"it has a box in frame {labelled[-1]}, counted from 0, but the video has only {frames.stop} frames. "
-            "Check that they belong together; if the file counts from 1, pass first_frame=1."
-        )
-    if frames == range(tubes.start, tubes.start + tubes.n_frames * tubes.stride, tubes.stride):
-        return tubes
-    boxes = blank_boxes(len(tubes), len(frames))
-    columns, remainders = np.divmod(np.array(frames, int) - tubes.start, tubes.stride)
-    known = (remainders == 0) & (columns >= 0) & (columns < tubes.n_frames)
-    boxes[:, known], columns = tubes.boxes[:, columns[known]], np.where(known, columns, -1)
-    shape = frame_shape_of(tubes)
-    masks = tubes.masks and shape and tuple(_RetimedMask(mask, columns, shape) for mask in tubes.masks)
-    occluded = np.zeros(boxes.shape[:2], bool)
-    occluded[:, known] = tubes.occluded[:, columns[known]]
-    timing: dict[str, Any] = {"start": frames.start, "stride": frames.step, "observed": None}
-    return replace(tubes, boxes=boxes, masks=masks, occluded=occluded, **timing)
-
-
 def read_tubes(
     path: str | os.PathLike[str],
     format: str | None = None,
@@ -135,27 +122,21 @@ def read_tubes(
     first_frame : int, optional
         The number that a CSV, MOT, COCO or YOLO file gives the video's first frame, if not the format's usual one.
     video_id : int or str, optional
-        The id or name of the video to take from a COCO file with several.
+        The id or name of the video to take from a COCO or CSV file with several.
 
     Returns
     -------
     Tubes
-        With NaN where a tube has no box. The shots of one file are joined; `read_shots` keeps them apart.
+        With the file's ids, and NaN where a tube has no box. Frames that the file does not cover are not ``observed``.
+        The shots of one file are joined; `read_shots` keeps them apart.
     """
     path = _existing(path)
     name, handle = _format_name(path, format), None if video is None else open_video(video)
     shape = handle.frame_shape if handle else frame_shape and (frame_shape[0], frame_shape[1])
-    count = handle.count_frames() if handle else n_frames
+    hints = Hints(handle, shape, first_frame, video_id, n_frames)
     with _naming(path, name):
-        tubes = FORMATS[name].read(path, Hints(handle, shape, first_frame, video_id))
-        if shape and tubes.frame_shape not in (None, shape):
-            raise ValueError(
-                f"it is for frames of height and width {tubes.frame_shape}, but the video's are {shape}. "
-                "Use the video that was labelled, at that size and rotation."
-            )
-        if count is not None:
-            start, stop, stride = (handle.start, handle.stop, handle.stride) if handle else (0, None, 1)
-            tubes = _retime(tubes, range(start, start + count * stride, stride), stop is None)
+        tubes = FORMATS[name].read(path, hints)
+        tubes = tubes if hints.frames is None else tubes.reindex(hints.frames)
     return replace(tubes, frame_shape=shape or tubes.frame_shape, video=handle)
 
 
@@ -189,6 +170,7 @@ def write_tubes(
     overwrite: bool = False,
     *,
     video: Any = None,
+    classes: Sequence[str] | None = None,
 ) -> None:
     """Write tubes. If that fails, what was at ``path`` is still there.
 
@@ -196,22 +178,32 @@ def write_tubes(
     ----------
     tubes : Tubes or iterable of Tubes
         Several are the shots of one video, as `skstp.propose_shots` yields them. They are written as they come.
+        A shot that repeats an earlier one's id is numbered on from the greatest id so far.
     path : path
     format : {"skstp", "csv", "mot", "coco", "cvat", "yolo"}, optional
         By default it follows from the suffix: ``.tubes``, ``.csv``, ``.txt``, ``.json``, ``.xml``, or none.
     overwrite : bool, default False
-        Whether to replace what is at ``path``. A folder that holds anything but an earlier export is never replaced.
+        Whether to replace what is at ``path``. A folder is replaced only if it is an export that nobody has changed.
     video : path, array or Video, optional
-        The video, if the tubes do not know theirs. It gives YOLO its images, and CVAT the number of frames.
+        The video, if the tubes do not know theirs. It gives YOLO its images, and tells CVAT where the video ends.
+    classes : sequence of str, optional
+        The classes of a YOLO, COCO or CVAT export, in the order of their ids, so that several videos share them. It
+        must hold every tube's name, or ``"object"`` for a tube with none. By default, the names in sorted order.
     """
-    shots = _checked(tubes)
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"write_tubes takes tubes, then a path; got {type(path).__name__} as the path.")
-    path = Path(path).expanduser()
-    entry = FORMATS[_format_name(path, format)]
-    if path.exists() and (path.is_dir() == bool(entry.suffix) or (path.is_dir() and not yolo.is_ours(path))):
-        raise FileExistsError(f"{path} exists and is no earlier export in this format. Choose another name.")
-    with (atomic_path if entry.suffix else atomic_folder)(path, overwrite=overwrite) as partial:
-        first = list(islice(shots, 1))
-        handle = open_video(video) if video is not None else first[0].video if first else None
-        entry.write(chain(first, shots), partial, handle and replace(handle, start=0, stop=None, stride=1))
+    path, class_list = Path(path).expanduser(), ClassList(classes)
+    entry, shots = FORMATS[_format_name(path, format)], with_distinct_ids(_checked(tubes))
+    # The first shot may take long, so the path is checked before it comes, and against its video only afterwards.
+    inputs: list[Any] = [handle := None if video is None else open_video(video)]
+    with (
+        atomic_path(path, overwrite=overwrite, inputs=inputs)
+        if entry.suffix
+        else whole_folder(path, "yolo", overwrite=overwrite, inputs=inputs, is_unrecorded=yolo.looks_written)
+    ) as partial:
+        if first := list(islice(shots, 1)):
+            inputs.append(handle := handle or first[0].video)
+        whole = handle and replace(handle, start=0, stop=None, stride=1)
+        entry.write(chain(first, shots), partial, whole, *[class_list] * entry.lists_classes)
+        if not entry.suffix:
+            yolo.keep_images(path, partial)

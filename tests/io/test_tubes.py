@@ -78,8 +78,8 @@ def test_nothing_is_overwritten_unasked_or_by_a_failed_write(path):
 
 
 def test_a_folder_of_other_things_is_never_replaced(tmp_path):
-    (tmp_path / "labels").mkdir()
-    with pytest.raises(FileExistsError, match="no earlier export"):
+    (tmp_path / "notes.md").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"notes\.md"):
         write_tubes(two_objects(), tmp_path, overwrite=True)
 
 

@@ -45,7 +45,7 @@ def test_pycocotools_reads_coco(tmp_path):
     write_tubes(TUBES, tmp_path / "a.json")
     coco, found = COCO(tmp_path / "a.json"), {}
     for entry in coco.anns.values():
-        index, frame = key = entry["track_id"] - 1, coco.imgs[entry["image_id"]]["frame_id"]
+        index, frame = key = entry["track_id"], coco.imgs[entry["image_id"]]["frame_id"]
         found[key] = corners(*entry["bbox"])
         np.testing.assert_array_equal(coco.annToMask(entry), TUBES.frame_mask(index, frame))
         assert coco_masks.toBbox(entry["segmentation"]).tolist() == entry["bbox"]

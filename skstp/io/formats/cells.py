@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -29,6 +29,8 @@ class Line(NamedTuple):
         raise ValueError(f"{self.place}: {cell!r} is not a number. Write numbers plainly, as in 1234.5.")
 
     def integer(self, column: int) -> int:
+        if (cell := self.cells[column].strip()).isdecimal():  # A float would round a long id.
+            return int(cell)
         if not (number := self.number(column)).is_integer():
             raise ValueError(f"{self.place}: {self.cells[column]!r} is not a whole number, as frames and ids must be.")
         return int(number)
@@ -38,22 +40,33 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip()) is not None
 
 
+def _lines(text: str, separator: str, prefix: str) -> Iterator[Line]:
+    """Yield the lines that are not blank. A quoted cell may hold a line break, but not what looks like more rows."""
+    reader, first = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), 1
+    try:
+        for cells in reader:
+            later = (part for cell in cells for part in cell.split("\n")[1:]) if reader.line_num > first else ()
+            if any(sum(map(is_number, part.split(separator))) >= 4 for part in later):
+                raise csv.Error("a cell runs on into the next rows")
+            if "".join(cells).strip():
+                yield Line(f"{prefix}line {first}", cells)
+            first = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"{prefix}line {first}: {error}. Look for a quote that is not closed.") from None
+
+
 def split(text: str, is_first: Callable[[list[str]], bool], prefix: str = "") -> tuple[list[Line], str]:
     """Return the lines that are not blank, from the first that ``is_first``, and the separator that made it so.
 
     Only titles may come before that line. There are no lines if there is no such line.
     """
     for separator in _SEPARATORS:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=False)
-        lines = (Line(f"{prefix}line {reader.line_num}", cells) for cells in reader if "".join(cells).strip())
-        try:
-            for line in islice(lines, _TITLE_LINES):
-                if is_first(line.cells):
-                    return [line, *lines], separator
-                if all(is_number(cell) for cell in line.cells if cell):
-                    break
-        except csv.Error as error:
-            raise ValueError(f"{prefix}line {reader.line_num}: {error}. Look for a quote that is not closed.") from None
+        lines = _lines(text, separator, prefix)
+        for line in islice(lines, _TITLE_LINES):
+            if is_first(line.cells):
+                return [line, *lines], separator
+            if all(is_number(cell) for cell in line.cells if cell):
+                break
     return [], ","
 
 

@@ -1,61 +1,85 @@
-"""MOTChallenge: ``frame, id, left, top, width, height, confidence, ...``, with frames and pixels counted from 1."""
+"""MOTChallenge: ``frame, id, left, top, width, height, confidence, ...``, with frames, ids and pixels from 1."""
 
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-
 from skstp.io.formats.cells import Line, check_marks, is_number, split
-from skstp.io.formats.rows import Hints, Row, gather, numbered, plain, read_text
+from skstp.io.formats.rows import Hints, Row, gather, read_class_list, read_text
+from skstp.io.formats.writing import plain, rows_of
 from skstp.io.video import Video
 from skstp.tubes import Tubes
 
-_TRUTH_COLUMNS = 9  # ground truth ends in a flag, a class and a visibility; results, in a confidence and x, y, z
+_CONFIDENCE, _CLASS, _VISIBILITY = 6, 7, 8
 
 
 def _is_row(cells: list[str]) -> bool:
     return len(cells) >= 6 and sum(map(is_number, cells[:6])) >= 4  # a row with a typo is still no title
 
 
-def _rows(lines: list[Line], first_frame: int) -> Iterator[Row]:
-    n_columns = len(lines[0].cells)
-    for line in lines:
-        if len(line.cells) != n_columns or not 6 <= n_columns <= 10:
-            raise ValueError(
-                f"{line.place} has {len(line.cells)} cells, but every line needs the same 6 to 10, "
-                "starting with frame, id, left, top, width, height."
-            )
-        if line.integer(1) < 0:
-            raise ValueError(f"{line.place}: the id is negative, as in a file of detections. Tubes need identities.")
-        left, top, width, height = map(line.number, range(2, 6))
-        score, name = line.number(6) if n_columns > 6 else np.nan, ""
-        if n_columns == _TRUTH_COLUMNS and line.number(7) != -1:
-            if score == 0:  # marked to be ignored
-                continue
-            score, name = np.nan, str(line.integer(7))
-        box = (left - 1, top - 1, left - 1 + width, top - 1 + height)
-        yield Row(line.integer(1), line.integer(0) - first_frame, box, score, name, place=line.place)
-
-
-def read(path: Path, hints: Hints) -> Tubes:
-    if not (text := read_text(path)).strip():
-        return gather([])
+def _lines(text: str) -> list[Line]:
     lines, separator = split(text, _is_row)
     if not lines:
         raise ValueError("no line at the top starts with the numbers frame, id, left, top, width, height.")
     for line in lines:
         while not line.cells[-1].strip():
             line.cells.pop()
-    check_marks([line for line in lines if len(line.cells) >= 6], range(6), separator)
-    return gather(_rows(lines, 1 if hints.first_frame is None else hints.first_frame))
+        if len(line.cells) != len(lines[0].cells) or not 6 <= len(line.cells) <= 10:
+            raise ValueError(
+                f"{line.place} has {len(line.cells)} cells, but every line needs the same 6 to 10, "
+                "starting with frame, id, left, top, width, height."
+            )
+        if line.integer(1) < 0:
+            raise ValueError(f"{line.place}: the id is negative, as in a file of detections. Tubes need identities.")
+    check_marks(lines, range(6), separator)
+    return lines
+
+
+def _is_truth(lines: list[Line], path: Path) -> bool:
+    """Return whether the seventh column is ground truth's flag, with 0 to ignore a box, and not a confidence."""
+    if len(lines[0].cells) <= _CONFIDENCE or not all(line.number(_CONFIDENCE) in (0, 1) for line in lines):
+        return False
+    has_visibility = len(lines[0].cells) == _VISIBILITY + 1 and lines[0].number(_CLASS) != -1
+    has_both_flags = {line.cells[_CONFIDENCE].strip() for line in lines} == {"0", "1"}
+    return has_visibility or has_both_flags or "gt" in (path.stem.lower(), path.parent.name.lower())
+
+
+def _rows(lines: list[Line], path: Path, first_frame: int) -> Iterator[Row]:
+    n_columns, is_truth = len(lines[0].cells), _is_truth(lines, path)
+    has_scores = not is_truth and n_columns > _CONFIDENCE and any(line.number(_CONFIDENCE) != -1 for line in lines)
+    has_classes = n_columns in (_CLASS + 1, _VISIBILITY + 1)  # Ten columns end in a place in the world.
+    has_visibility = is_truth and n_columns == _VISIBILITY + 1
+    first_id = min(1, *(line.integer(1) for line in lines))
+    # CVAT and Datumaro list the classes beside the truth, and count pixels from 0.
+    is_cvat = has_visibility and path.name == "gt.txt" and path.with_name("labels.txt").is_file()
+    names = dict(enumerate(read_class_list(path.with_name("labels.txt")), 1)) if is_cvat else {}
+    for line in lines:
+        if is_truth and line.number(_CONFIDENCE) == 0:
+            continue
+        left, top = (line.number(column) - (not is_cvat) for column in (2, 3))
+        kind = line.integer(_CLASS) if has_classes else -1
+        yield Row(
+            line.integer(1) - first_id,
+            line.integer(0) - first_frame,
+            (left, top, left + line.number(4), top + line.number(5)),
+            line.number(_CONFIDENCE) if has_scores else math.nan,
+            "" if kind < 0 else names.get(kind, str(kind)),
+            occluded=has_visibility and line.number(_VISIBILITY) == 0,
+            place=line.place,
+        )
+
+
+def read(path: Path, hints: Hints) -> Tubes:
+    text, first_frame = read_text(path), 1 if hints.first_frame is None else hints.first_frame
+    return gather(_rows(_lines(text), path, first_frame) if text.strip() else [], hints)
 
 
 def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
     with path.open("w", encoding="utf-8") as file:
-        for shot in numbered(shots, first_id=1):
-            for row in shot.rows():
-                x0, y0, x1, y1 = row.box
-                numbers = ",".join(
-                    map(plain, (x0 + 1, y0 + 1, x1 - x0, y1 - y0, 1 if np.isnan(row.score) else row.score))
-                )
-                file.write(f"{row.frame + 1},{row.tube},{numbers},-1,-1,-1\n")
+        for row in rows_of(shots):
+            assert isinstance(row.tube, int)
+            x0, y0, x1, y1 = row.box
+            box = ",".join(map(plain, (x0 + 1, y0 + 1, x1 - x0, y1 - y0)))
+            # A bare 0 is the flag of a box to be ignored.
+            score = "1" if math.isnan(row.score) else plain(row.score) if row.score else "0.0"
+            file.write(f"{row.frame + 1},{row.tube + 1},{box},{score},-1,-1,-1\n")

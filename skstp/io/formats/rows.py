@@ -1,79 +1,122 @@
 """Tubes as one row for each box, which is how other programs store them."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skstp.io.video import Video
 from skstp.masks.runs import NO_RUNS, RunLengthMask
-from skstp.tubes import Tubes, blank_boxes, frame_shape_of
+from skstp.tubes import Tubes, blank_boxes
 
 UNNAMED = "object"
 """The class of a tube with no name, in formats where everything has a class."""
+ID_ATTRIBUTES = ("track_id", "tracker_id", "instance_id", "object_id")
+"""The names under which an annotation may state its tube."""
+MAX_PIXELS = 2**28
+_OTHER_VIDEO = "Use the video that was labelled, at that size and rotation."
 
 
-class Hints(NamedTuple):
+@dataclass(frozen=True)
+class Hints:
     """What the caller of `read_tubes` knows and a file may not say."""
 
-    video: Video | None
-    frame_shape: tuple[int, int] | None
-    first_frame: int | None
-    video_id: int | str | None
+    video: Video | None = None
+    frame_shape: tuple[int, int] | None = None
+    first_frame: int | None = None
+    video_id: int | str | None = None
+    n_frames: int | None = None
+
+    @cached_property
+    def frames(self) -> range | None:
+        """The frames of the source that were asked for. Counting them decodes the video, so it is put off."""
+        if (video := self.video) is None:
+            return None if self.n_frames is None else range(self.n_frames)
+        return range(video.start, video.start + video.count_frames() * video.stride, video.stride)
+
+    @property
+    def length(self) -> int | None:
+        """The number of the source's frames, if they were asked for up to its end."""
+        return None if (self.video and self.video.stop is not None) or self.frames is None else self.frames.stop
+
+    def check_shape(self, stated: tuple[int, int] | None) -> tuple[int, int] | None:
+        """Return the frames' height and width, unless the file states others than the video has."""
+        if stated and self.frame_shape not in (None, stated):
+            raise ValueError(
+                f"it is for frames of height and width {stated}, but the video's are {self.frame_shape}. {_OTHER_VIDEO}"
+            )
+        if stated and (min(stated) < 1 or math.prod(stated) > MAX_PIXELS):
+            raise ValueError(f"its frames of {stated[1]}×{stated[0]} are past the limit of 1 to {MAX_PIXELS:,} pixels.")
+        return stated or self.frame_shape
+
+    def check_boxes(self, boxes: np.ndarray) -> None:
+        """Refuse boxes (n_boxes, 4) on another scale than the video's. Some may leave the frame, as objects do."""
+        if self.frame_shape is None or not boxes.size:
+            return
+        size = np.array(self.frame_shape[::-1])
+        if ((boxes[:, :2] >= size) | (boxes[:, 2:] > 1.5 * size)).any(axis=1).mean() > 1 / 3:
+            right, bottom = boxes[:, 2:].max(axis=0)
+            raise ValueError(
+                f"its boxes reach x = {right:g} and y = {bottom:g}, and many lie outside the video's frames of "
+                f"{size[0]}×{size[1]}. {_OTHER_VIDEO}"
+            )
+        if np.abs(boxes).max() <= 1.5 and (boxes % 1).any():
+            raise ValueError("its boxes seem to be shares of the frame. Multiply them by its width and height.")
+
+    def check_length(self, n_frames: int) -> None:
+        """Refuse labels for more frames than the video has."""
+        if self.length is not None and n_frames > self.length:
+            raise ValueError(
+                f"it goes on to frame {n_frames - 1}, counted from 0, but the video has only {self.length} frames. "
+                "Check that they belong together; if the file counts from 1, pass first_frame=1."
+            )
+
+    def choose_video(self, videos: Sequence[tuple[Any, ...]]) -> int:
+        """Return which of a file's videos is meant. Each is given by its id, and any other names that it has."""
+        wanted = str(self.video_id)
+        chosen = [index for index, names in enumerate(videos) if self.video_id is None or wanted in map(str, names)]
+        if len(chosen) != 1:
+            raise ValueError(
+                f"it holds {len(videos)} video{'s' * (len(videos) != 1)}. Choose one by its id or name with video_id=; "
+                f"ids start {[names[0] for names in videos[:10]]}."
+            )
+        return chosen[0]
 
 
 class Row(NamedTuple):
-    """A box ``x0, y0, x1, y1`` in a 0-based frame of the source. ``place`` says where in its file it stands."""
+    """A box ``x0, y0, x1, y1`` in a 0-based frame of the source. ``place`` says where in its file it stands.
+
+    ``tube`` is the tube's id, or another key that its rows share, or None for a detection that belongs to no track.
+    """
 
     tube: Hashable
     frame: int
     box: tuple[float, ...]
     score: float = np.nan
     name: str = ""
+    occluded: bool = False
     runs: np.ndarray = NO_RUNS
     place: str = ""
 
 
-def plain(number: float) -> str:
-    """Return the shortest decimal that reads back as the same float32."""
-    return np.format_float_positional(np.float32(number), trim="-")
+class OfClass(NamedTuple):
+    """The key of a tube that has no id, and is taken to be the only one of its class."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"of the class {self.name!r}"
 
 
-def frame_stem(frame: int) -> str:
-    """Return the name of a frame's image or labels, as CVAT gives it."""
-    return f"frame_{frame:06d}"
-
-
-@dataclass(frozen=True)
-class Shot:
-    """Tubes to write, whose ids go on from those of the shots before."""
-
-    tubes: Tubes
-    first_id: int
-
-    def row(self, index: int, column: int) -> Row:
-        tubes = self.tubes
-        box, name = tuple(tubes.boxes[index, column].tolist()), tubes.names[index] if tubes.names else ""
-        return Row(self.first_id + index, tubes.start + column * tubes.stride, box, float(tubes.scores[index]), name)
-
-    def by_frame(self) -> Iterator[tuple[int, int]]:
-        """Yield the index and column of each box, frame by frame."""
-        for column, present in enumerate(self.tubes.present.T):
-            for index in np.flatnonzero(present).tolist():
-                yield index, column
-
-    def rows(self) -> Iterator[Row]:
-        return (self.row(index, column) for index, column in self.by_frame())
-
-
-def numbered(shots: Iterable[Tubes], first_id: int = 0) -> Iterator[Shot]:
-    """Give the tubes of all shots distinct ids."""
-    for tubes in shots:
-        yield Shot(tubes, first_id)
-        first_id += len(tubes)
+def key_of(stated: Any) -> Hashable:
+    """Return the key of a tube whose id is stated as a number or as text. It is None for a blank, and for -1."""
+    text = "" if stated is None else str(stated).strip().removesuffix(".0")
+    return None if text in ("", "-1") else int(text) if text.isdecimal() else text
 
 
 def _check(row: Row) -> None:
@@ -89,24 +132,57 @@ def _check(row: Row) -> None:
         )
 
 
-def gather(rows: Iterable[Row], n_frames: int = 0, frame_shape: tuple[int, int] | None = None) -> Tubes:
-    """Make tubes of rows, in the order of their ids if those are numbers, and else of their first rows."""
-    by_tube: dict[Hashable, dict[int, Row]] = {}
+def ids_of(keys: Iterable[Hashable]) -> dict[Hashable, int]:
+    """Map the keys of tubes to rising ids. Keys that are no numbers get the next free ids, in the order given."""
+    distinct = dict.fromkeys(keys)
+    numbers = sorted(key for key in distinct if isinstance(key, int) and 0 <= key < 2**62)
+    ids: dict[Hashable, int] = {number: number for number in numbers}
+    return ids | dict(zip((key for key in distinct if key not in ids), count(max(numbers, default=-1) + 1)))
+
+
+def _by_id(rows: Iterable[Row]) -> dict[int, dict[int, Row]]:
+    """Return the rows of each tube by frame, in the order of the ids."""
+    by_key: dict[Hashable, dict[int, Row]] = {}
     for row in rows:
         _check(row)
-        earlier = by_tube.setdefault(row.tube, {}).setdefault(row.frame, row)
+        earlier = by_key.setdefault(object() if row.tube is None else row.tube, {}).setdefault(row.frame, row)
         if earlier.box != row.box:
             raise ValueError(
                 f"{row.place}: tube {row.tube} already has a box in that frame ({earlier.place}). "
-                "Give each object its own id."
+                "Give each object its own id, such as a track_id."
             )
-        n_frames = max(n_frames, row.frame + 1)
-    ids = sorted(by_tube, key=lambda tube: (0, tube) if isinstance(tube, int) else (1, 0))
-    tubes = [by_tube[tube] for tube in ids]
+    return {tube_id: by_key[key] for key, tube_id in ids_of(by_key).items()}
+
+
+def _spanned(frames: list[int]) -> range:
+    """Return the frames that a table speaks of: from its first box to its last, at the step that all of them keep."""
+    step = math.gcd(*np.diff(frames).tolist()) if len(frames) > 2 else 1
+    return range(frames[0], frames[-1] + 1, step) if frames else range(0)
+
+
+def gather(
+    rows: Iterable[Row],
+    hints: Hints,
+    labelled: Sequence[int] | None = None,
+    frame_shape: tuple[int, int] | None = None,
+) -> Tubes:
+    """Make tubes of rows, if they can belong to the video. ``labelled`` are the frames that the file lists, sorted."""
+    by_id = _by_id(rows)
+    tubes, frames = list(by_id.values()), sorted({frame for tube in by_id.values() for frame in tube})
+    labelled = _spanned(frames) if labelled is None else labelled
+    if labelled and labelled[0] < 0:
+        raise ValueError("a frame lies before the first. Pass first_frame= the first frame's number.")
+    n_frames = max([-1, *frames[-1:], *labelled[-1:]]) + 1
+    hints.check_boxes(np.array([row.box for tube in tubes for row in tube.values()]))
+    hints.check_length(n_frames)
     boxes, scores = blank_boxes(len(tubes), n_frames), []
+    observed, occluded = np.zeros(n_frames, bool), np.zeros(boxes.shape[:2], bool)
+    observed[slice(labelled.start, labelled.stop, labelled.step) if isinstance(labelled, range) else labelled] = True
+    observed[frames] = True
     for index, tube in enumerate(tubes):
         boxes[index, list(tube)] = [row.box for row in tube.values()]
-        known = [row.score for row in tube.values() if not np.isnan(row.score)]
+        occluded[index, list(tube)] = [row.occluded for row in tube.values()]
+        known = [row.score for row in tube.values() if not math.isnan(row.score)]
         scores.append(np.mean(known) if known else np.nan)
     names = [next((row.name for row in tube.values() if row.name), "") for tube in tubes]
     masks = None
@@ -115,8 +191,16 @@ def gather(rows: Iterable[Row], n_frames: int = 0, frame_shape: tuple[int, int] 
             RunLengthMask([tube[t].runs if t in tube else NO_RUNS for t in range(n_frames)], frame_shape)
             for tube in tubes
         ]
-    is_named = bool(set(names) - {"", UNNAMED})
-    return Tubes(boxes, scores, masks=masks, names=names if is_named else None, frame_shape=frame_shape)
+    return Tubes(
+        boxes,
+        scores,
+        masks=masks,
+        names=names if set(names) - {"", UNNAMED} else None,
+        ids=list(by_id),
+        observed=observed,
+        occluded=occluded,
+        frame_shape=frame_shape,
+    )
 
 
 def read_text(path: Path) -> str:
@@ -127,8 +211,6 @@ def read_text(path: Path) -> str:
         raise ValueError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def required_shape(tubes: Tubes, of_video: tuple[int, int] | None, format: str) -> tuple[int, int]:
-    """Return the frames' height and width, for a format that cannot do without."""
-    if (shape := frame_shape_of(tubes) or of_video) is None:
-        raise ValueError(f"{format} needs the size of the frames. Pass video=, or give the Tubes a frame_shape.")
-    return shape
+def read_class_list(path: Path) -> list[str]:
+    """Return the names in a file that has one on each line."""
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]

@@ -1,20 +1,20 @@
 """A plain CSV with a header, and one row for each box."""
 
 import csv
+import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-
 from skstp.io.formats.cells import Line, check_marks, is_number, split
-from skstp.io.formats.rows import Hints, Row, gather, numbered, plain, read_text
+from skstp.io.formats.rows import Hints, OfClass, Row, gather, read_text
+from skstp.io.formats.writing import plain, rows_of
 from skstp.io.video import Video
 from skstp.tubes import Tubes
 
 _SPELLINGS = {
-    "tube": "tube tubeid track trackid objectid instanceid id",
-    "frame": "frame frameid frameindex framenumber",
+    "tube": "tube tubeid track trackid trackerid trackingid objectid objid instanceid identity instance id",
+    "frame": "frame frameid frameindex frameidx framenumber framenum frameno",
     "x0": "x0 xmin left xtl bbleft",
     "y0": "y0 ymin top ytl bbtop",
     "x1": "x1 xmax right xbr",
@@ -22,8 +22,13 @@ _SPELLINGS = {
     "width": "width w bbwidth",
     "height": "height h bbheight",
     "score": "score confidence conf",
-    "name": "name label class category",
+    "name": "name label classname class category classid categoryid",
+    "occluded": "occluded",
+    "video": "video videoid videoname",
 }
+_TEXT_FIELDS = ("name", "occluded", "video")
+_OPTIONAL_FIELDS = ("score", *_TEXT_FIELDS)
+_SOME_ID = re.compile(r".*([\W_](id|ID|Id)|[a-z]I[dD])")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
@@ -54,26 +59,50 @@ def _columns(header: Line) -> dict[str, int]:
     return columns
 
 
+def _check_no_other_id(header: Line) -> None:
+    """Refuse to take each class for one tube if a column may say otherwise."""
+    known = {spelling for spellings in _SPELLINGS.values() for spelling in spellings.split()}
+    for cell in header.cells:
+        if _SOME_ID.fullmatch(cell.strip()) and _title(cell) not in known:
+            raise ValueError(f"{header.place}: {cell!r} could be the tube's id. Call that column tube, or remove it.")
+
+
+def _tube(line: Line, column: int) -> Hashable:
+    if not (cell := line.cells[column].strip()):
+        raise ValueError(f"{line.place}: the tube's id is blank. Fill it in on every row.")
+    if not is_number(cell):
+        return cell
+    return None if (number := line.integer(column)) == -1 else number  # Trackers give -1 to what they do not follow.
+
+
 def _rows(lines: list[Line], columns: dict[str, int], first_frame: int) -> Iterator[Row]:
     has_corners = "x1" in columns
     fields = ("x0", "y0", *(("x1", "y1") if has_corners else ("width", "height")))
     for line in lines:
         x0, y0, x1, y1 = box = [line.number(columns[field]) for field in fields]
-        if np.isnan(box).all():
+        if all(map(math.isnan, box)):
             continue
-        name = line.cells[columns["name"]].strip() if "name" in columns else ""
+        name, occluded = (line.cells[columns[field]].strip() if field in columns else "" for field in _TEXT_FIELDS[:2])
         name = name[1:] if name.startswith("'") and name[1:].startswith(_FORMULA_STARTS) else name
-        tube = line.cells[columns["tube"]].strip() if "tube" in columns else name or "0"
-        if not tube:
-            raise ValueError(f"{line.place}: the tube's id is blank. Fill it in on every row.")
         yield Row(
-            line.integer(columns["tube"]) if "tube" in columns and is_number(tube) else tube,
+            _tube(line, columns["tube"]) if "tube" in columns else OfClass(name),
             line.integer(columns["frame"]) - first_frame,
             (x0, y0, x1, y1) if has_corners else (x0, y0, x0 + x1, y0 + y1),
-            line.number(columns["score"]) if "score" in columns else np.nan,
+            line.number(columns["score"]) if "score" in columns else math.nan,
             name,
+            occluded.lower() in ("1", "1.0", "true", "yes"),
             place=line.place,
         )
+
+
+def _of_one_video(lines: list[Line], column: int, hints: Hints) -> list[Line]:
+    videos = [(name,) for name in dict.fromkeys(line.cells[column].strip() for line in lines) if name]
+    if len(videos) < 2 and hints.video_id is None:
+        return lines
+    if blank := next((line for line in lines if not line.cells[column].strip()), None):
+        raise ValueError(f"{blank.place}: the video is blank. Fill it in on every row.")
+    (chosen,) = videos[hints.choose_video(videos)]
+    return [line for line in lines if line.cells[column].strip() == chosen]
 
 
 def read(path: Path, hints: Hints) -> Tubes:
@@ -81,26 +110,32 @@ def read(path: Path, hints: Hints) -> Tubes:
     if not lines:
         raise ValueError("there is no header. Start with the line tube,frame,x0,y0,x1,y1, or pass format='mot'.")
     header, *lines = lines
-    columns, titles = _columns(header), [_title(cell) for cell in header.cells]
-    lines = [line for line in lines if not _is_header(line.cells)]  # of files that were joined
+    columns, titles = _columns(header), list(map(_title, header.cells))
     for line in lines:
         if "".join(line.cells[len(titles) :]).strip():
             raise ValueError(
                 f"{line.place} has more cells than the header. Quote names and numbers that hold {separator!r}."
             )
-        if len(line.cells) <= max(column for field, column in columns.items() if field not in ("score", "name")):
+        if len(line.cells) <= max(column for field, column in columns.items() if field not in _OPTIONAL_FIELDS):
             raise ValueError(f"{line.place} has only {len(line.cells)} cells. Complete it or remove it.")
         line.cells.extend([""] * (len(titles) - len(line.cells)))
-    check_marks(lines, (column for field, column in columns.items() if field != "name"), separator)
-    return gather(_rows(lines, columns, hints.first_frame or 0))
+    frame = columns["frame"]
+    lines = [line for line in lines if _title(line.cells[frame]) != titles[frame]]  # Joined files repeat the header.
+    if "video" in columns:
+        lines = _of_one_video(lines, columns["video"], hints)
+    if "tube" in columns and all(line.cells[columns["tube"]].strip() in ("", "-1") for line in lines):
+        del columns["tube"]  # The boxes of a detector were written with no tracker after it.
+    if "tube" not in columns:
+        _check_no_other_id(header)
+    check_marks(lines, (column for field, column in columns.items() if field not in _TEXT_FIELDS), separator)
+    return gather(_rows(lines, columns, hints.first_frame or 0), hints)
 
 
 def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["tube", "frame", "x0", "y0", "x1", "y1", "score", "name"])
-        for shot in numbered(shots):
-            for row in shot.rows():
-                name = "'" * row.name.startswith(_FORMULA_STARTS) + row.name  # or a spreadsheet would run it
-                score = "" if np.isnan(row.score) else plain(row.score)
-                writer.writerow([row.tube, row.frame, *map(plain, row.box), score, name])
+        for row in rows_of(shots):
+            name = "'" * row.name.startswith(_FORMULA_STARTS) + row.name  # or a spreadsheet would run it
+            score = "" if math.isnan(row.score) else plain(row.score)
+            writer.writerow([row.tube, row.frame, *map(plain, row.box), score, name])

@@ -1,0 +1,87 @@
+"""What the writers of other programs' formats share."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skstp.io.formats.rows import UNNAMED, Row
+from skstp.tubes import Tubes, frame_shape_of
+
+_CLASS_NUMBER = re.compile(r"0|[1-9][0-9]{0,3}")
+
+
+def plain(number: float) -> str:
+    """Return the shortest decimal that reads back as the same float32."""
+    return np.format_float_positional(np.float32(number), trim="-")
+
+
+def row_at(tubes: Tubes, index: int, column: int) -> Row:
+    """Return the box that a tube has in one of its columns."""
+    box, name = tuple(tubes.boxes[index, column].tolist()), tubes.names[index] if tubes.names else ""
+    frame, occluded = tubes.start + column * tubes.stride, bool(tubes.occluded[index, column])
+    return Row(int(tubes.ids[index]), frame, box, float(tubes.scores[index]), name, occluded)
+
+
+def by_frame(tubes: Tubes) -> Iterator[tuple[int, list[int]]]:
+    """Yield each column that was observed, with the indices of the tubes that have a box in it."""
+    present = tubes.present
+    for column in np.flatnonzero(tubes.observed).tolist():
+        yield column, np.flatnonzero(present[:, column]).tolist()
+
+
+def rows_of(shots: Iterable[Tubes]) -> Iterator[Row]:
+    """Yield all boxes, frame by frame."""
+    return (row_at(tubes, index, column) for tubes in shots for column, found in by_frame(tubes) for index in found)
+
+
+def required_shape(tubes: Tubes, of_video: tuple[int, int] | None, format: str) -> tuple[int, int]:
+    """Return the frames' height and width, for a format that cannot do without."""
+    if (shape := frame_shape_of(tubes) or of_video) is None:
+        raise ValueError(f"{format} needs the size of the frames. Pass video=, or give the Tubes a frame_shape.")
+    return shape
+
+
+class ClassList:
+    """The classes of an export: those that the caller fixed, or else the names that turn up."""
+
+    def __init__(self, classes: Iterable[Any] | None) -> None:
+        if isinstance(classes, str | set | dict) or not isinstance(classes, Iterable | None):
+            raise TypeError(f"classes must be a list of names in order, such as ['cat', 'dog']; got {classes!r}.")
+        names = [] if classes is None else list(map(str, classes))
+        self._is_fixed, self._names = classes is not None, dict.fromkeys(names)
+        if len(self._names) < len(names):
+            raise ValueError(f"classes= lists a name twice: {names}. Give each once.")
+
+    def class_of(self, row: Row) -> str:
+        """Return a box's class, which is then on the list."""
+        if (name := row.name or UNNAMED) not in self._names and self._is_fixed:
+            raise ValueError(
+                f"Tube {row.tube} is of the class {name!r}{'' if row.name else ', as it has no name'}, which is not "
+                f"among the classes {list(self._names)}. Add it to them, or rename the tube."
+            )
+        self._names[name] = None
+        return name
+
+    def ids(self, first: int) -> dict[str, int]:
+        """Number the classes from ``first``. A list that is not fixed is sorted, and class numbers stay as they are."""
+        if not self._is_fixed and all(map(_CLASS_NUMBER.fullmatch, self._names)):
+            return {name: int(name) for name in sorted(self._names, key=int)}
+        return {name: n for n, name in enumerate(self._names if self._is_fixed else sorted(self._names), first)}
+
+
+@contextmanager
+def spooled(items: Iterable[Any], folder: Path) -> Iterator[Iterator[Any]]:
+    """Run through ``items``, and yield them again from a temporary file of JSON.
+
+    Classes are known only after the last shot, and a film's boxes should not wait for that in memory.
+    """
+    with tempfile.TemporaryFile("w+", encoding="ascii", dir=folder) as file:
+        file.writelines(f"{json.dumps(item)}\n" for item in items)
+        file.seek(0)
+        yield map(json.loads, file)
