@@ -5,6 +5,7 @@ Colour = tuple[int, int, int]
 WHITE: Colour = (255, 255, 255)
 BLACK: Colour = (0, 0, 0)
 # Bright, so that they show on footage and carry black text. White is kept for the ground truth.
+# Eleven, so that the best tubes of shots, whose ids lie 10, 100 or 1000 apart, differ too.
 TUBE_COLOURS: tuple[Colour, ...] = (
     (255, 214, 0),
     (0, 210, 255),
@@ -16,8 +17,9 @@ TUBE_COLOURS: tuple[Colour, ...] = (
     (255, 95, 95),
     (110, 165, 255),
     (215, 190, 140),
+    (170, 190, 40),
 )
 
 
-def tube_colour(rank: int) -> Colour:
-    return TUBE_COLOURS[rank % len(TUBE_COLOURS)]
+def tube_colour(tube_id: int) -> Colour:
+    return TUBE_COLOURS[tube_id % len(TUBE_COLOURS)]

@@ -52,7 +52,7 @@ def draw_tubes(
     truth: Tubes | None = None,
     max_side: int | None = None,
 ) -> np.ndarray:
-    """Return a copy of a frame with tubes drawn on it, each tagged with its name or its index.
+    """Return a copy of a frame with tubes drawn on it, each tagged with its id and any name.
 
     Parameters
     ----------
@@ -78,16 +78,17 @@ def draw_tubes(
     image = plain.copy()
     shape = image.shape[0], image.shape[1]
     scale = np.tile(np.divide(shape, frame.shape[:2])[::-1], 2)
+    ids = tubes.ids.tolist()
     ranks = np.flatnonzero(~np.isnan(tubes.boxes[:, index, 0]))[::-1].tolist()
     if masks and tubes.masks is not None:
         for rank in ranks:
-            _tint(image, plain, resize_labels(tubes.frame_mask(rank, index), shape), tube_colour(rank))
+            _tint(image, plain, resize_labels(tubes.frame_mask(rank, index), shape), tube_colour(ids[rank]))
     if truth is not None:
         for box in truth.boxes[~np.isnan(truth.boxes[:, index, 0]), index]:
             _draw_box(image, box * scale, WHITE)
     for rank in ranks:
-        text = tubes.names[rank] if tubes.names else str(rank)
-        _draw_box(image, tubes.boxes[rank, index] * scale, tube_colour(rank), text)
+        text = f"{ids[rank]} {tubes.names[rank] if tubes.names else ''}".rstrip()
+        _draw_box(image, tubes.boxes[rank, index] * scale, tube_colour(ids[rank]), text)
     return image
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from skstp.hierarchy import Hierarchy
 from skstp.io.video import Video, open_video
 from skstp.tubes import Tubes
+from skstp.tubes.ids import with_distinct_ids
 
 T = TypeVar("T")
 _USUAL_FPS = 25.0
@@ -95,8 +96,9 @@ def best(tubes: Tubes, top: int | None) -> Tubes:
 
 
 def best_of_shots(tubes: Tubes | Iterable[Tubes], top: int | None) -> Iterator[Tubes]:
-    """Yield the first ``top`` tubes of each shot. A single `Tubes` is one shot."""
-    return (best(shot, top) for shot in ([tubes] if isinstance(tubes, Tubes) else tubes))
+    """Yield the first ``top`` tubes of each shot, with the ids that files give them. A single `Tubes` is one shot."""
+    shots = (check_record(shot, Tubes) for shot in ([tubes] if isinstance(tubes, Tubes) else tubes))
+    return (best(shot, top) for shot in with_distinct_ids(shots))
 
 
 def frame_rate(video: Video | None) -> float:

@@ -21,12 +21,15 @@ def tubes_html(tubes: Tubes) -> str:
             problem = str(error)
     rows = [
         {
-            "colour": tube_colour(rank),
+            "id": tube_id,
+            "colour": tube_colour(tube_id),
             "name": shown.names[rank] if shown.names else "",
             "score": "" if np.isnan(score) else f"{score:.2f}",
             "frames": shown.frames[present].tolist(),
         }
-        for rank, (score, present) in enumerate(zip(shown.scores, shown.present, strict=True))
+        for rank, (tube_id, score, present) in enumerate(
+            zip(shown.ids.tolist(), shown.scores, shown.present, strict=True)
+        )
     ]
     return render(
         "notebook.html", summary=repr(tubes), picture=picture, problem=problem, rows=rows, more=len(tubes) - len(shown)

@@ -3,7 +3,6 @@
 import io
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,8 @@ from skstp.tubes import Tubes
 class _Object(NamedTuple):
     bao: float
     video: int
-    number: int
+    position: int
+    id: int
 
 
 def round_counts(y_pred: Sequence[Tubes]) -> list[int]:
@@ -41,14 +41,14 @@ def _curves_url(curves: Curves) -> str:
 
 def _describe_miss(found: _Object, truth: Tubes, tubes: Tubes, video: Any) -> dict[str, Any]:
     """Draw an object beside the proposal that comes closest to it, on frames in which it is annotated."""
-    target = truth[found.number]
-    rank = int(average_overlap(target, tubes)[0].argmax()) if len(tubes) else None
+    target = truth[found.position]
+    closest = tubes[average_overlap(target, tubes)[0].argmax()] if len(tubes) else tubes
     picture = None
     if video is not None or tubes.video is not None:
-        closest = tubes[:0] if rank is None else replace(tubes[rank], names=(f"tube {rank}",))
         frames = choose_frames(4, np.flatnonzero(target.present[0]))
         picture = image_url(tubes_sheet(closest, video, frames, columns=4, truth=target))
-    return {"object": found, "label": target.names[0] if target.names else "", "rank": rank, "picture": picture}
+    label, tube_id = target.names[0] if target.names else "", int(closest.ids[0]) if len(closest) else None
+    return {"object": found, "label": label, "tube": tube_id, "picture": picture}
 
 
 def write_evaluation_page(
@@ -91,9 +91,9 @@ def write_evaluation_page(
     if not len(names) == len(sources) == len(predictions):
         raise ValueError(f"There are proposals for {len(predictions)} videos. Give as many names and videos.")
     objects = sorted(
-        _Object(score, video, number)
+        _Object(score, video, position, int(truths[video].ids[position]))
         for video, scores in enumerate(by_video)
-        for number, score in enumerate(scores.tolist())
+        for position, score in enumerate(scores.tolist())
         if not np.isnan(score)
     )
     write_page(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skstp.io.video import shrink
-from skstp.plot.colours import TUBE_COLOURS
+from skstp.plot.colours import tube_colour
 from skstp.plot.footage import best_of_shots, frame_rate, shot_frames, video_of
 from skstp.plot.html import image_url, write_page
 from skstp.runtime.progress import report
@@ -17,7 +17,11 @@ from skstp.tubes import Tubes
 
 def _describe(shot: Tubes) -> dict[str, Any]:
     scores = [round(score, 3) if np.isfinite(score) else None for score in shot.scores.tolist()]
-    return {"first": shot.start, "last": int(shot.frames[-1]), "scores": scores, "names": shot.names}
+    tubes = [
+        {"id": tube_id, "name": name, "score": score, "colour": tube_colour(tube_id)}
+        for tube_id, name, score in zip(shot.ids.tolist(), shot.names or [""] * len(shot), scores, strict=True)
+    ]
+    return {"first": shot.start, "last": int(shot.frames[-1]), "tubes": tubes}
 
 
 def write_tubes_page(
@@ -74,6 +78,6 @@ def write_tubes_page(
         report("page", count + 1)
     if not frames:
         raise ValueError(f"There are no frames to write to {path}. Pass the tubes of at least one shot.")
-    clip = {"shots": shots, "frames": frames, "fps": max(4, frame_rate(source) / step), "colours": TUBE_COLOURS}
+    clip = {"shots": shots, "frames": frames, "fps": max(4, frame_rate(source) / step)}
     title = Path(source.name).name if title is None else title
     write_page("viewer.html", path, overwrite, title=title, clip=clip, width=width, height=height, step=step)

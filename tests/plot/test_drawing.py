@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from skstp import Tubes
 from skstp.plot import draw_tubes
-from skstp.plot.colours import WHITE, tube_colour
+from skstp.plot.colours import TUBE_COLOURS, WHITE, tube_colour
 from skstp.tubes import box_of
 
 BLACK_FRAME = np.zeros((120, 160, 3), np.uint8)
@@ -43,3 +45,19 @@ def test_a_name_in_any_script_is_tagged_within_the_frame():
     images = [draw_tubes(BLACK_FRAME, Tubes([[150, 0, 160, 9]], names=[name]), 0) for name in ("café", "кошка")]
     assert all(image[:12, :150].any() for image in images)
     assert (images[0] != images[1]).any()
+
+
+def test_a_picked_tube_is_drawn_as_it_was_among_the_others():
+    masks = np.zeros((2, 1, 120, 160), bool)
+    masks[0, :, 20:40, 10:50] = masks[1, :, 80:110, 90:150] = True
+    tubes = Tubes.from_masks(masks, ids=[7, 200], names=["dog", "dog"])
+    picked = draw_tubes(BLACK_FRAME, tubes[1], 0)
+    np.testing.assert_array_equal(picked[60:], draw_tubes(BLACK_FRAME, tubes, 0)[60:])
+    assert tuple(picked[109, 120]) == tube_colour(200)
+    same_colour = replace(tubes[1], ids=[200 + len(TUBE_COLOURS)])
+    assert (draw_tubes(BLACK_FRAME, same_colour, 0) != picked).any()
+
+
+@pytest.mark.parametrize("step", [1, 10, 20, 100, 1000])
+def test_the_best_tubes_of_shots_differ_in_colour(step):
+    assert len({tube_colour(step * shot) for shot in range(10)}) == 10

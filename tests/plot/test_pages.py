@@ -1,3 +1,4 @@
+import csv
 from dataclasses import replace
 
 import cv2
@@ -6,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from skstp import Tubes
-from skstp.io import open_video
+from skstp.io import open_video, read_tubes, write_tubes
 from skstp.plot import write_evaluation_page, write_tubes_page, write_tubes_video
 from skstp.plot.colours import tube_colour
 
@@ -74,10 +75,33 @@ def test_each_shot_has_its_own_tubes(tubes, clip, path, visit):
     write_tubes_page(iter(shots), path, clip)
     page = visit(path)
     page.get_by_label("Tube 0").uncheck()
-    for frame, expected in [("5", []), ("9", [0, 1]), ("1", [1, 2])]:
+    for frame, expected in [("5", []), ("9", [3, 4]), ("1", [1, 2])]:
         page.locator("#frame").fill(frame)
         assert drawn(page) == expected
     expect(page.locator("#shot")).to_have_text("Shot 1 of 3: frames 0 to 3.")
+
+
+def test_a_tube_of_the_third_shot_has_the_number_that_the_files_give_it(tubes, clip, path, visit):
+    shots = [tubes[:, start : start + 4] for start in (0, 4, 8)]
+    write_tubes_page(shots, path, clip, top=1)
+    page = visit(path)
+    page.locator("#frame").fill("9")
+    expect(page.locator("#boxes text, .name")).to_have_text(["16", "Tube 16"])
+    np.testing.assert_allclose(pixel(page, 108, 30), tube_colour(16), atol=3)
+    for name in ("film.tubes", "film.csv"):
+        write_tubes(shots, path.with_name(name))
+    picked = read_tubes(path.with_name("film.tubes")).select(16)
+    np.testing.assert_array_equal(picked.boxes[0, 8:], tubes.boxes[0, 8:])
+    with path.with_name("film.csv").open(newline="") as file:
+        assert [row["tube"] for row in csv.DictReader(file) if (row["frame"], row["y0"]) == ("9", "20")] == ["16"]
+
+
+def test_a_picked_tube_keeps_its_id_and_colour_on_the_page_and_in_a_notebook(tubes, path, visit):
+    write_tubes_page(tubes[[6, 2]], path)
+    page = visit(path)
+    expect(page.locator(".name")).to_have_text(["Tube 6", "Tube 2"])
+    expect(page.locator(".swatch").first).to_have_css("background-color", f"rgb{tube_colour(6)}")
+    assert f'rgb{tube_colour(6)}">■</span> 6<' in tubes[6]._repr_html_()
 
 
 def test_a_long_video_is_thinned_evenly(tubes, path, visit):
@@ -90,7 +114,7 @@ def test_a_long_video_is_thinned_evenly(tubes, path, visit):
 def test_names_stay_text_in_the_viewer(tubes, path, visit):
     write_tubes_page(replace(tubes[0], names=[MARKUP]), path, title=MARKUP)
     page = visit(path)
-    expect(page.locator("h1, #boxes text, .name")).to_have_text([MARKUP] * 3)
+    expect(page.locator("h1, #boxes text, .name")).to_have_text([MARKUP, f"0 {MARKUP}", f"Tube 0 {MARKUP}"])
     assert page.locator("img").count() == 0
 
 
@@ -111,6 +135,16 @@ def test_the_report_shows_the_worst_objects_first(tubes, path, visit):
     expect(page.locator("#objects td")).to_have_text([MARKUP, "0", "0.500", "good", "0", "1.000"])
     expect(page.locator("#classes td:first-child")).to_have_text([MARKUP, "a", "all"])
     assert page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth > 0)") == [True, True]
+
+
+def test_the_report_gives_objects_and_proposals_their_ids(tubes, path, visit):
+    truth = Tubes([tubes.boxes[5] - [0, 0, 25, 0], tubes.boxes[2]], ids=[12, 7])
+    write_evaluation_page([truth], [tubes[[5, 2]]], path, names=["clip"])
+    page = visit(path)
+    expect(page.locator("#objects td:nth-child(2)")).to_have_text(["12", "7"])
+    expect(page.locator("figcaption")).to_have_text(
+        ["clip, object 12: BAO 0.500, by tube 5", "clip, object 7: BAO 1.000, by tube 2"]
+    )
 
 
 def test_the_report_needs_neither_videos_nor_proposals(tubes, path, visit):

@@ -7,16 +7,16 @@ let litTube = null;
 let timer = null;
 
 const currentFrame = () => clip.frames[element("frame").valueAsNumber];
-const colour = (rank) => `rgb(${clip.colours[rank % clip.colours.length]})`;
+const tag = ({ id, name }) => `${id} ${name}`.trimEnd();
 const topCount = () => Math.min(element("top").valueAsNumber, currentFrame().boxes.length);
 
 function tubeRow(shot, rank) {
-  const { names, scores } = clip.shots[shot];
+  const tube = clip.shots[shot].tubes[rank];
   const hidden = hiddenByShot[shot];
   const row = element("row").content.firstElementChild.cloneNode(true);
-  row.querySelector(".swatch").style.background = colour(rank);
-  row.querySelector(".name").textContent = names ? names[rank] : `Tube ${rank}`;
-  row.querySelector(".score").textContent = scores[rank]?.toFixed(2) ?? "";
+  row.querySelector(".swatch").style.background = `rgb(${tube.colour})`;
+  row.querySelector(".name").textContent = `Tube ${tag(tube)}`;
+  row.querySelector(".score").textContent = tube.score?.toFixed(2) ?? "";
   const checkbox = row.querySelector("input");
   checkbox.checked = !hidden.has(rank);
   checkbox.onchange = () => { checkbox.checked ? hidden.delete(rank) : hidden.add(rank); draw(); };
@@ -27,9 +27,9 @@ function tubeRow(shot, rank) {
 
 function listTubes() {
   listedShot = currentFrame().shot;
-  const { first, last, scores } = clip.shots[listedShot];
+  const { first, last, tubes } = clip.shots[listedShot];
   element("tubes").replaceChildren(...Array.from({ length: topCount() }, (_, rank) => tubeRow(listedShot, rank)));
-  element("top-count").value = `${topCount()} of ${scores.length}`;
+  element("top-count").value = `${topCount()} of ${tubes.length}`;
   if (clip.shots.length > 1) {
     element("shot").textContent = `Shot ${listedShot + 1} of ${clip.shots.length}: frames ${first} to ${last}.`;
   }
@@ -38,14 +38,15 @@ function listTubes() {
 function tubeBox([x0, y0, x1, y1], rank, fontSize) {
   const group = element("box").content.querySelector("g").cloneNode(true);
   const [rect, text] = group.children;
-  group.dataset.tube = rank;
-  group.style.color = colour(rank);
+  const tube = clip.shots[listedShot].tubes[rank];
+  group.dataset.tube = tube.id;
+  group.style.color = `rgb(${tube.colour})`;
   group.classList.toggle("lit", rank === litTube);
   for (const [name, value] of Object.entries({ x: x0, y: y0, width: x1 - x0, height: y1 - y0 })) {
     rect.setAttribute(name, value);
   }
   for (const [name, value] of Object.entries({ x: x0, y: y0, "font-size": fontSize })) text.setAttribute(name, value);
-  text.textContent = clip.shots[listedShot].names?.[rank] ?? rank;
+  text.textContent = tag(tube);
   return group;
 }
 
@@ -74,7 +75,7 @@ function togglePlay() {
   element("play").textContent = timer === null ? "Play" : "Pause";
 }
 
-element("top").max = Math.max(1, ...clip.shots.map((shot) => shot.scores.length));
+element("top").max = Math.max(1, ...clip.shots.map((shot) => shot.tubes.length));
 element("top").oninput = () => { listTubes(); draw(); };
 element("frame").oninput = draw;
 element("frame").onkeydown = (event) => { if (event.key === " ") { event.preventDefault(); togglePlay(); } };
