@@ -3,7 +3,6 @@
 Colour = tuple[int, int, int]
 
 WHITE: Colour = (255, 255, 255)
-BLACK: Colour = (0, 0, 0)
 # Bright, so that they show on footage and carry black text. White is kept for the ground truth.
 # Eleven, so that the best tubes of shots, whose ids lie 10, 100 or 1000 apart, differ too.
 TUBE_COLOURS: tuple[Colour, ...] = (

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from skstp.io.video import shrink
-from skstp.plot.colours import BLACK, WHITE, Colour, tube_colour
+from skstp.plot.colours import WHITE, Colour, tube_colour
+from skstp.plot.lettering import lettering
 from skstp.superpixels import resize_labels
 from skstp.tubes import Tubes
 
@@ -17,12 +18,12 @@ def _line_width(image: np.ndarray) -> int:
 
 def draw_tag(image: np.ndarray, text: str, corner: tuple[int, int], colour: Colour) -> None:
     """Write on a coloured patch whose lower left is at ``corner``, or as near to it as the image allows."""
-    font, size = cv2.FontFace("sans"), 10 + 2 * _line_width(image)
-    width, height = cv2.getTextSize((0, 0), text, (0, 0), font, size)[2] + 4, size + 3
+    ink = lettering(text, 10 + 2 * _line_width(image))
+    height, width = ink.shape
     x = max(0, min(corner[0], image.shape[1] - width))
     y = max(height, min(corner[1], image.shape[0]))
-    image[y - height : y, x : x + width] = colour
-    cv2.putText(image, text, (x + 2, y - size // 4), BLACK, font, size)
+    patch = image[y - height : y, x : x + width]
+    patch[:] = (1 - ink[: patch.shape[0], : patch.shape[1], None] / 255) * colour
 
 
 def _draw_box(image: np.ndarray, box: np.ndarray, colour: Colour, text: str = "") -> None:
