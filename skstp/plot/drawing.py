@@ -1,4 +1,4 @@
-"""Draw on one RGB frame. Nothing here needs Matplotlib."""
+"""Draw on one RGB frame. Nothing here imports Matplotlib."""
 
 import cv2
 import numpy as np

@@ -1,31 +1,28 @@
-"""Text as an image, with the fonts that the installed libraries bring."""
+"""Text as an image. Pillow writes it, since OpenCV 4 can write only ASCII."""
 
 from functools import lru_cache
-from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 _MARGIN = 2
+_MAX_LETTERS = 200  # More would not fit across a frame.
 
 
-def _with_opencv(text: str, size: int) -> np.ndarray:
-    font = cv2.FontFace("sans")
-    ink = np.zeros((size + 3, cv2.getTextSize((0, 0), text, (0, 0), font, size)[2] + 2 * _MARGIN), np.uint8)
-    cv2.putText(ink, text, (_MARGIN, len(ink) - size // 4), (255,), font, size)
-    return ink
-
-
-def _with_pillow(text: str, size: int) -> np.ndarray:
-    font = ImageFont.truetype(str(files("matplotlib") / "mpl-data/fonts/ttf/DejaVuSans.ttf"), size)
-    ink = Image.new("L", (round(font.getlength(text)) + 2 * _MARGIN, size + 3))
-    ImageDraw.Draw(ink).text((_MARGIN, ink.height - size // 4), text, 255, font, anchor="ls")
-    return np.asarray(ink)
+@lru_cache(maxsize=8)
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Return Matplotlib's font, which is found without the cost of importing Matplotlib."""
+    spec = find_spec("matplotlib")
+    assert spec is not None
+    return ImageFont.truetype(Path(str(spec.origin)).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
 
 
 @lru_cache(maxsize=256)
 def lettering(text: str, size: int) -> np.ndarray:
-    """Return one line of text, ``size`` pixels tall, as the share of each pixel that it covers, from 0 to 255."""
-    # OpenCV 5's font has Chinese and Japanese too. OpenCV 4 can write only ASCII.
-    return (_with_opencv if hasattr(cv2, "FontFace") else _with_pillow)(" ".join(text.split()), size)
+    """Return text as one line, ``size`` pixels tall: how much of each pixel it covers, from 0 to 255."""
+    line = " ".join(text.split())[:_MAX_LETTERS]
+    ink = Image.new("L", (round(_font(size).getlength(line)) + 2 * _MARGIN, size + 3))
+    ImageDraw.Draw(ink).text((_MARGIN, ink.height - size // 4), line, 255, _font(size), anchor="ls")
+    return np.asarray(ink)

@@ -266,7 +266,8 @@ class Tubes:
         if isinstance(key, tuple) and len(key) > 2:
             raise TypeError("Tubes take at most two indices, for tubes and frames. Index their boxes for coordinates.")
         if isinstance(key, tuple) and len(key) == 2:
-            return self[key[0]].reindex(self._frames_at(key[1]))
+            is_all = isinstance(key[0], slice) and key[0] == slice(None)
+            return (self if is_all else self[key[0]]).reindex(self._frames_at(key[1]))
         chosen = np.atleast_1d(np.arange(len(self))[key])
         return replace(
             self,

@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 
@@ -43,21 +42,10 @@ def test_a_box_with_nothing_in_the_frame_draws_nothing(box):
     assert not draw_tubes(BLACK_FRAME, Tubes([box]), 0).any()
 
 
-@pytest.fixture(params=["installed", "OpenCV 4"])
-def fonts(request, monkeypatch):
-    if request.param == "OpenCV 4":
-        monkeypatch.delattr(cv2, "FontFace", raising=False)
-    lettering.cache_clear()
-    yield
-    lettering.cache_clear()
-
-
-@pytest.mark.usefixtures("fonts")
 def test_letters_outside_ascii_are_told_apart():
     assert len({lettering(text, 12).tobytes() for text in ("é", "è", "к", "ш", "?", "two\nlines")}) == 6
 
 
-@pytest.mark.usefixtures("fonts")
 def test_a_name_in_any_script_is_tagged_within_the_frame():
     images = [draw_tubes(BLACK_FRAME, Tubes([[150, 0, 160, 9]], names=[name]), 0) for name in ("café", "кошка")]
     assert all(image[:12, :150].any() for image in images)
