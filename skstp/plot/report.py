@@ -42,7 +42,7 @@ def _curves_url(curves: Curves) -> str:
 def _describe_miss(found: _Object, truth: Tubes, tubes: Tubes, video: Any) -> dict[str, Any]:
     """Draw an object beside the proposal that comes closest to it, on frames in which it is annotated."""
     target = truth[found.position]
-    closest = tubes[average_overlap(target, tubes)[0].argmax()] if len(tubes) else tubes
+    closest = tubes[average_overlap(target.boxes, tubes)[0].argmax()] if len(tubes) else tubes
     picture = None
     if video is not None or tubes.video is not None:
         frames = choose_frames(4, np.flatnonzero(target.present[0]))
@@ -104,8 +104,8 @@ def write_evaluation_page(
         names=names,
         objects=objects,
         threshold=threshold,
-        scores=zip(*bao_curves(truths, predictions, round_counts(predictions), threshold=threshold), strict=True),
-        curves=_curves_url(bao_curves(truths, predictions, proposal_counts(predictions), threshold=threshold)),
-        classes=[] if classes is None else class_table(truths, predictions, classes, threshold=threshold),
+        scores=zip(*bao_curves(y_true, y_pred, round_counts(predictions), threshold=threshold), strict=True),
+        curves=_curves_url(bao_curves(y_true, y_pred, proposal_counts(predictions), threshold=threshold)),
+        classes=[] if classes is None else class_table(y_true, y_pred, classes, threshold=threshold),
         worst=[_describe_miss(x, truths[x.video], predictions[x.video], sources[x.video]) for x in objects[:n_worst]],
     )
