@@ -45,7 +45,7 @@ Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The 
 Preset = Annotated[str, typer.Option(metavar="NAME|FILE", help="default, fast, paper, or a saved pipeline.")]
 Proposals = Annotated[int, typer.Option("--proposals", "-n", min=1, metavar="N", help="The number of tubes of a shot.")]
 OverlayFormat = Annotated[
-    Overlay, typer.Option("--overlay", help="The kind of video. Browsers play webm, which is slow to write.")
+    Overlay, typer.Option("--overlay", help="The kind of video. Both play in browsers; mp4 is quicker to write.")
 ]
 Cache = Annotated[
     Path | None, typer.Option(metavar="DIR", callback=_at_home, help="Keep the pixel work here, for later runs.")

@@ -47,6 +47,7 @@ class Job:
     page: bool = True
     n_jobs: int = -1
     overwrite: bool = False
+    classes: list[str] | None = None
 
     def run(self, video: "Video", folder: Path) -> dict[str, Any]:
         """Write what is not yet there of a video's results, and return a summary of them."""
@@ -71,7 +72,7 @@ class Job:
         if path.name == PAGE:
             skstp.plot.write_tubes_page(shots, path, whole)
         elif path.name in _EXPORTS.values():
-            skstp.io.write_tubes(shots, path, video=whole)
+            skstp.io.write_tubes(shots, path, video=whole, classes=self.classes)
         else:
             skstp.plot.write_tubes_video(shots, path, whole, top=self.top)
 
@@ -91,7 +92,7 @@ class Job:
             "split-shots": self.split_shots,
             "top": self.top,
             "skstp": skstp.__version__,
-        }
+        } | ({"classes": self.classes} if self.classes else {})
 
     def _find_tubes(self, video: "Video", workspace: Workspace) -> None:
         from skstp.io.video import NoFramesError
@@ -141,6 +142,22 @@ def result_folders(videos: list[Path], root: Path, output: Path) -> dict[Path, P
     return folders
 
 
+def _class_list(given: list[str], formats: list[TubeFormat]) -> list[str]:
+    """Return the names that ``--classes`` gives, and refuse before any work what the export would refuse."""
+    from skstp.io.formats.rows import UNNAMED
+    from skstp.io.tubes import FORMATS
+
+    names = [name.strip() for text in given for name in text.split(",")]
+    if not any(FORMATS[kind].lists_classes for kind in formats):
+        raise typer.BadParameter("it needs --format yolo, coco or cvat", param_hint="--classes")
+    if "" in names or len(set(names)) < len(names):
+        raise typer.BadParameter("a name is empty or given twice", param_hint="--classes")
+    if UNNAMED not in names:
+        remedy = f"add it, as in {','.join([*names, UNNAMED])}"
+        raise typer.BadParameter(f"proposals are of the class {UNNAMED!r}, so {remedy}", param_hint="--classes")
+    return names
+
+
 def propose(
     video: Annotated[str, typer.Argument(metavar="VIDEO", help="A video, a folder of frames, or a folder of videos.")],
     output: options.Output = Path("skstp-propose"),
@@ -149,6 +166,12 @@ def propose(
     formats: Annotated[
         list[TubeFormat] | None,
         typer.Option("--format", "-f", case_sensitive=False, help="Export to this format, csv by default. Repeatable."),
+    ] = None,
+    classes: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="A,B,...", help="The classes of yolo, coco and cvat, in order. Proposals are of 'object'."
+        ),
     ] = None,
     top: Annotated[int, typer.Option(min=0, metavar="N", help="The number of tubes in the overlay video.")] = 5,
     overlay: options.OverlayFormat = Overlay.MP4,
@@ -176,8 +199,10 @@ def propose(
       skstp propose clip.mp4 -o labels -n 10 --format cvat
       skstp propose videos/ -o results --preset fast --json
     """
+    formats = formats or [TubeFormat.CSV]
+    classes = _class_list(classes, formats) if classes else None
     skstp.load_pipeline(preset)  # a wrong preset is one error, not one for each video
-    job = Job(preset, n_proposals, seed, split_shots, top, formats or [TubeFormat.CSV], overlay, page, jobs, overwrite)
+    job = Job(preset, n_proposals, seed, split_shots, top, formats, overlay, page, jobs, overwrite, classes)
     done, failed = [], []
     videos = options.videos_in(video)
     folders = result_folders(videos, Path(video).expanduser(), output) if videos else {Path(video): output}

@@ -8,7 +8,6 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,21 +33,20 @@ class Workspace:
     def _path(self, frame: int) -> Path:
         return self.folder / f"shot-{frame:010d}.tubes"
 
-    def shots(self) -> Iterator["Tubes"]:
-        """Yield the shots up to the first that is missing, one in memory at a time.
-
-        Each attempt at a run counts its tubes from 0, so they get their ids here.
-        """
-        import numpy as np
-
-        frame, n_tubes = self.start, 0
+    def _stored(self) -> Iterator["Tubes"]:
+        frame = self.start
         while (path := self._path(frame)).exists():
             shots = list(skstp.io.read_shots(path))
             if [(shot.start, shot.n_frames > 0) for shot in shots] != [(frame, True)]:
                 raise ValueError(f"{path} does not hold the shot at frame {frame}. Move it away, and run again.")
-            (shot,) = shots
-            yield replace(shot, ids=np.arange(n_tubes, n_tubes + len(shot)))
-            frame, n_tubes = _end(shot), n_tubes + len(shot)
+            yield shots[0]
+            frame = _end(shots[0])
+
+    def shots(self) -> Iterator["Tubes"]:
+        """Yield the shots up to the first that is missing, one in memory at a time."""
+        from skstp.tubes.ids import with_distinct_ids
+
+        return with_distinct_ids(self._stored())  # each attempt at a run counts its tubes from 0
 
     def next_frame(self) -> int:
         """Return the first frame that is not done."""

@@ -4,14 +4,17 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 
 def _paths_of(source: Any) -> Iterator[Path]:
-    """Yield the path of an input, or the files of a `Video`. An array and None have none."""
+    """Yield the path of an input, or the files of a `Video` or of a list of frames. An array and None have none."""
     if isinstance(source, str | os.PathLike):
         yield Path(os.path.expanduser(source))  # noqa: PTH111, as Path.expanduser raises on "~clip.mp4"
+    elif isinstance(source, list | tuple):
+        yield from chain.from_iterable(map(_paths_of, source))
     elif reader := getattr(source, "source", None):
         yield from [reader.path] if hasattr(reader, "path") else getattr(reader, "paths", ())
 

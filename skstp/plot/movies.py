@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from skstp.hierarchy import Hierarchy
-from skstp.io.atomic import atomic_path
+from skstp.io.atomic import atomic_path, check_not_input
 from skstp.io.libsvx import label_colours
 from skstp.io.video import shrink
 from skstp.plot.drawing import draw_regions, draw_tubes
@@ -118,6 +118,7 @@ def write_tubes_video(
     first = next(shots, None)
     if first is None or first.n_frames == 0:
         raise ValueError(f"There are no frames to write to {path}. Pass the tubes of at least one shot.")
+    check_not_input(path, [video_of(first, video)])
     frames = (
         draw_tubes(frame, shot, index, masks=masks, max_side=max_side)
         for shot, index, frame in shot_frames(chain([first], shots), video)
@@ -144,6 +145,7 @@ def write_supervoxel_video(
         As in `write_tubes_video`.
     """
     labels = check_record(hierarchy, Hierarchy).cut(n_supervoxels)
+    check_not_input(path, [hierarchy.video])
     colours = label_colours(np.arange(labels.max() + 1))
     frames = (
         draw_regions(frame, hierarchy.superpixels.paint_frame(labels, index), colours, opacity)

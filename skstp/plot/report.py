@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from skstp.io.atomic import check_not_input
 from skstp.metrics.overlap import average_overlap
 from skstp.metrics.proposals import Curves, bao_by_video, bao_curves, class_table
 from skstp.plot.curves import BAOCurveDisplay, CorLocCurveDisplay, proposal_counts
@@ -90,6 +91,7 @@ def write_evaluation_page(
     sources = [None] * len(predictions) if videos is None else videos
     if not len(names) == len(sources) == len(predictions):
         raise ValueError(f"There are proposals for {len(predictions)} videos. Give as many names and videos.")
+    check_not_input(path, [*sources, *(tubes.video for tubes in predictions)])
     objects = sorted(
         _Object(score, video, position, int(truths[video].ids[position]))
         for video, scores in enumerate(by_video)

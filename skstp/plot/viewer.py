@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from skstp.io.atomic import check_not_input
 from skstp.io.video import shrink
 from skstp.plot.colours import tube_colour
 from skstp.plot.footage import best_of_shots, frame_rate, shot_frames, video_of
@@ -61,6 +62,7 @@ def write_tubes_page(
     for count, (shot, index, frame) in enumerate(shot_frames(best_of_shots(tubes, top), video)):
         if count == 0:
             source, (height, width) = video_of(shot, video), frame.shape[:2]
+            check_not_input(path, [source])
         if index == 0:
             shots.append(_describe(shot))
         if count % step == 0:

@@ -146,6 +146,34 @@ def test_a_folder_of_frames_is_one_video(cli):
     assert Path("a/proposals.csv").read_text() == Path("b/proposals.csv").read_text()
 
 
+def test_classes_fix_the_list_of_an_export(cli):
+    command = f"propose clip.mp4 -o out {QUICK} -f csv -f yolo -f coco --overlay none --no-page"
+    assert cli(f"{command} --classes 'dog, cat' --classes object").code == 0
+    categories = json.loads(Path("out/proposals-coco.json").read_text())["categories"]
+    assert [category["name"] for category in categories] == ["dog", "cat", "object"]
+    assert {
+        line[0] for path in Path("out/proposals-yolo/labels").iterdir() for line in path.read_text().splitlines()
+    } == {"2"}
+    assert "differs in: classes" in cli(command).err
+
+
+@pytest.mark.parametrize(
+    ("options", "frames"), [("--start 2", [2, 3, 4, 5]), ("--start 1 --stop 5 --stride 2", [1, 3])]
+)
+def test_only_the_frames_that_were_looked_at_are_exported(cli, options, frames):
+    Path("fr").mkdir()
+    for number, frame in enumerate(read_video("clip.mp4")[:6], 1):
+        Image.fromarray(frame).save(f"fr/frame_{number:06d}.jpg")
+    assert cli(f"propose fr -o out {QUICK} {options} -f yolo -f coco -f cvat -f csv -f mot").code == 0
+    expected = read_tubes("out/proposals.tubes", video="fr")
+    assert np.flatnonzero(expected.observed).tolist() == np.flatnonzero(expected.present.any(axis=0)).tolist() == frames
+    for name in ("-yolo", "-coco.json", "-cvat.xml", ".csv", "-mot.txt"):
+        found = read_tubes(f"out/proposals{name}", video="fr")
+        np.testing.assert_allclose(found.boxes, expected.boxes, atol=0.02, err_msg=name)
+    assert len(json.loads(Path("out/proposals-coco.json").read_text())["images"]) == len(frames)
+    assert [len(contents(f"out/proposals-yolo/{name}")) for name in ("labels", "images")] == [len(frames)] * 2
+
+
 def test_a_video_cut_short_needs_the_option(cli, film):
     whole = Path("film.avi").read_bytes()
     Path("cut.avi").write_bytes(whole[: len(whole) // 2])

@@ -1,6 +1,9 @@
 """No command loses a user's file or a shot, whatever it finds in its folder."""
 
+import json
+import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +15,8 @@ import skstp
 from skstp.cli.demo import make_clip
 from skstp.cli.propose import result_folders
 from skstp.cli.results import Workspace
-from skstp.io import read_shots, read_tubes, read_video
+from skstp.io import read_shots, read_tubes, read_video, write_tubes
+from skstp.plot import drawing
 from tests.folders import contents, downgrade
 
 QUICK = "--preset fast -n 5 -j 1"
@@ -140,3 +144,29 @@ def test_no_two_videos_share_a_folder(videos):
         folders = [Path(str(folder).lower()) for folder in result_folders(videos, Path("in"), Path("out")).values()]
     assert len(set(folders)) == len(videos)
     assert not any(folder in other.parents for folder in folders for other in folders)
+
+
+@pytest.mark.parametrize("history", ["none", "resumed", "resumed from shots that each count from 0"])
+def test_a_tube_has_one_id_in_the_page_the_overlay_and_every_file(cli, interrupted, history, monkeypatch):
+    paths = sorted(interrupted.iterdir())
+    for path in paths if history == "none" else paths[1:] if history == "resumed" else paths[2:]:
+        path.unlink()
+    if history.endswith("from 0"):
+        write_tubes(replace(read_tubes(paths[1]), ids=np.arange(5)), paths[1], overwrite=True)
+    tags, draw_tag = [], drawing.draw_tag
+    monkeypatch.setattr(
+        drawing, "draw_tag", lambda image, text, *rest: tags.append(text) or draw_tag(image, text, *rest)
+    )
+    assert cli(f"propose film.avi -o out {QUICK} --top 1 -f csv -f mot -f coco -f cvat -f yolo").code == 0
+    assert list(dict.fromkeys(tag.split()[0] for tag in tags)) == ["0", "5", "10"]
+
+    page = json.loads(re.search('<script id="clip".*?>(.*?)</script>', Path("out/index.html").read_text("utf-8"))[1])
+    assert [tube["id"] for shot in page["shots"] for tube in shot["tubes"]] == list(range(15))
+    picked = page["shots"][2]["tubes"][1]["id"]
+    shown = {frame["number"]: frame["boxes"][1] for frame in page["frames"][24:] if frame["boxes"][1]}
+    for name in (".tubes", ".csv", "-coco.json", "-cvat.xml", "-yolo"):
+        tube = read_tubes(f"out/proposals{name}", video="film.avi").select(picked)
+        assert np.flatnonzero(tube.present[0]).tolist() == list(shown), name
+        np.testing.assert_allclose(tube.boxes[tube.present], list(shown.values()), atol=0.1, err_msg=name)
+    rows = np.loadtxt("out/proposals-mot.txt", delimiter=",")
+    assert (rows[rows[:, 1] == picked + 1, 0] - 1).tolist() == list(shown)
