@@ -2,33 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from skstp.io.sources.base import Header, digest_frames, within
+from skstp.io.sources.depth import Scale, find_scale, to_rgb
 
 CHANNEL_COUNTS = (1, 3, 4)
-_ROUNDING = 1e-3  # resized floats overshoot 0..1 by a hair
-
-
-def to_rgb(frame: np.ndarray, label: str) -> np.ndarray:
-    """Bring one grey, RGB or RGBA frame of any depth to writable, contiguous uint8 RGB."""
-    frame = np.atleast_3d(frame)[..., :3]
-    if frame.dtype.kind == "u" and frame.itemsize == 2:
-        frame = frame >> 8
-    elif frame.dtype != np.uint8:
-        low, high = float(frame.min()), float(frame.max())
-        if not np.isfinite([low, high]).all():
-            raise ValueError(f"{label} has NaN or infinite pixels. Replace them, for example with numpy.nan_to_num.")
-        white = 255 if frame.dtype.kind in "iu" else 1
-        if low < -_ROUNDING or high > white + _ROUNDING:
-            raise ValueError(
-                f"{label} has {frame.dtype} pixels from {low:g} to {high:g}, but {frame.dtype} must lie in 0..{white}. "
-                "Give uint8 in 0..255, or floats in 0..1 (divide by 255)."
-            )
-        frame = np.rint(frame * np.float32(255 / white))
-    frame = np.require(frame, np.uint8, ["C", "W", "E"])
-    return frame.repeat(3, axis=2) if frame.shape[2] == 1 else frame
 
 
 def _check_layout(shape: tuple[int, ...], name: str) -> None:
@@ -51,7 +32,7 @@ def _check_layout(shape: tuple[int, ...], name: str) -> None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ArraySource:
-    """An array, converted a frame at a time so that a memory map is never read whole."""
+    """An array, converted a frame at a time so that a memory map is never held whole."""
 
     array: np.ndarray
     name: str
@@ -61,17 +42,18 @@ class ArraySource:
         if dtype.kind not in "buif":
             raise TypeError(f"{self.name} holds {dtype} values, not pixels. Give uint8 in 0..255 or floats in 0..1.")
         _check_layout(self.array.shape, self.name)
-        if dtype == np.uint16 and all(frame.max() < 256 for frame in self.array) and self.array.any():
-            raise ValueError(
-                f"{self.name} is uint16, whose white is 65535, but no pixel is above 255. Pass video.astype('uint8')."
-            )
+
+    @cached_property
+    def _scale(self) -> Scale | None:
+        """16-bit pixels may hold fewer bits, as in image files. Other types have their range by convention."""
+        return find_scale(self.array) if self.array.dtype.kind == "u" and self.array.itemsize == 2 else None
 
     def header(self) -> Header:
         return Header(len(self.array))
 
     def frames(self, chosen: range) -> Iterator[np.ndarray]:
         for index in within(chosen, len(self.array)):
-            yield to_rgb(self.array[index], f"Frame {index} of {self.name}")
+            yield to_rgb(self.array[index], f"Frame {index} of {self.name}", self._scale)
 
     def digest(self, chosen: range) -> bytes:
         return digest_frames(self.frames(chosen))

@@ -1,38 +1,24 @@
 """Frames in image files: one file a frame, or all in an animation or a stack."""
 
-import os
-import warnings
+import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from natsort import natsorted, ns
-from PIL import Image, ImageOps
 
-from skstp.io.sources.arrays import to_rgb
 from skstp.io.sources.base import Header, UnreadableFrameError, digest_files, within
+from skstp.io.sources.depth import Scale, find_scale, to_rgb
+from skstp.io.sources.pictures import picture_frames, picture_header
 
-IMAGE_SUFFIXES = frozenset(
-    [
-        ".apng",
-        ".avif",
-        ".bmp",
-        ".gif",
-        ".jp2",
-        ".jpeg",
-        ".jpg",
-        ".pgm",
-        ".png",
-        ".pnm",
-        ".ppm",
-        ".tif",
-        ".tiff",
-        ".webp",
-    ]
-)
-_PLAIN_FORMATS = {"AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "TIFF", "WEBP"}
+IMAGE_SUFFIXES = frozenset({
+    ".apng", ".avif", ".bmp", ".gif", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
+})  # fmt: skip
+TIFF_SIGNATURES = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
 _THUMBNAILS = ("folder.jpg", "albumart")  # Windows leaves these among pictures
 
 
@@ -47,36 +33,59 @@ def visible_files(folder: Path, suffixes: frozenset[str]) -> list[Path]:
     return natsorted(sorted(paths), key=lambda path: path.stem, alg=ns.IGNORECASE)
 
 
-def _open(path: Path) -> Image.Image:
-    """Open an image by its content, as suffixes lie, but never in a format that Pillow hands to another program."""
-    Image.init()
-    return Image.open(path, formats=sorted(_PLAIN_FORMATS & {*Image.OPEN}))
+def signature(path: Path) -> bytes:
+    """Return the first bytes of a file, which tell its format where its suffix lies."""
+    with path.open("rb") as file:
+        return file.read(4)
 
 
-@contextmanager
-def _reading(path: Path, frame: int) -> Iterator[None]:
-    try:
-        yield
-    except (FileNotFoundError, PermissionError, MemoryError):
-        raise
-    except Exception as error:  # damage surfaces as any of a dozen errors of Pillow's decoders
-        raise UnreadableFrameError(frame, f"{path.name} is cut short, damaged or not an image ({error})") from error
+def _stored_frames(path: Path, chosen: range) -> Iterator[np.ndarray]:
+    if signature(path) not in TIFF_SIGNATURES:
+        return picture_frames(path, chosen)
+    from skstp.io.sources.tiffs import tiff_frames
+
+    return tiff_frames(path, chosen)
 
 
-def _pixels(image: Image.Image) -> np.ndarray:
-    """Decode an image's current frame, upright and at its own depth."""
-    image.load()
-    if image.getexif():
-        image = ImageOps.exif_transpose(image)
-    if image.mode == "I":  # how Pillow holds 16-bit PGM
-        return np.asarray(image).astype(np.uint16)
-    if image.mode in ("RGB", "RGBA", "L", "F") or image.mode.startswith("I;16"):
-        return np.asarray(image)
-    return np.asarray(image.convert("RGBA"))
+class _Images(ABC):
+    """Images are brought to 8 bits on a scale that all of them decide, whichever are chosen."""
+
+    @abstractmethod
+    def _files(self, chosen: range) -> list[Path]:
+        """Return the files that hold the chosen frames."""
+
+    @abstractmethod
+    def _stored(self, chosen: range) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield what messages call each chosen frame, and its pixels at their own depth."""
+
+    def _deep_frames(self, chosen: range) -> Iterator[np.ndarray]:
+        with suppress(UnreadableFrameError):  # `frames` reports it, if it gets that far
+            yield from (pixels for _, pixels in self._stored(chosen) if pixels.dtype != np.uint8)
+
+    def _scale(self) -> Scale | None:
+        stats = map(Path.stat, self._files(range(sys.maxsize)))
+        return _scale_of(self, hash(tuple((stat.st_size, stat.st_mtime_ns) for stat in stats)))
+
+    def frames(self, chosen: range) -> Iterator[np.ndarray]:
+        scale, known = None, False
+        for label, pixels in self._stored(chosen):
+            if pixels.dtype != np.uint8 and not known:
+                scale, known = self._scale(), True
+            yield to_rgb(pixels, label, scale)
+
+    def digest(self, chosen: range) -> bytes:
+        is_deep = any(True for _ in self._deep_frames(chosen[:1]))
+        return digest_files(self._files(chosen)) + (repr(self._scale()).encode() if is_deep else b"")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ImageSequence:
+@lru_cache(maxsize=64)
+def _scale_of(images: _Images, version: int) -> Scale | None:
+    """Find the scale once for each ``version`` of the files, since that can take a pass over all of them."""
+    return find_scale(images._deep_frames(range(sys.maxsize)))
+
+
+@dataclass(frozen=True, repr=False)
+class ImageSequence(_Images):
     """One file for each frame."""
 
     paths: tuple[Path, ...]
@@ -84,63 +93,42 @@ class ImageSequence:
     def header(self) -> Header:
         return Header(len(self.paths))
 
-    def frames(self, chosen: range) -> Iterator[np.ndarray]:
-        for index in within(chosen, len(self.paths)):
-            path = self.paths[index]
-            with _reading(path, index), _open(path) as image:
-                pixels = _pixels(image)
-            yield to_rgb(pixels, str(path))
+    def _files(self, chosen: range) -> list[Path]:
+        return [self.paths[index] for index in within(chosen, len(self.paths))]
 
-    def digest(self, chosen: range) -> bytes:
-        return digest_files(self.paths[index] for index in within(chosen, len(self.paths)))
+    def _stored(self, chosen: range) -> Iterator[tuple[str, np.ndarray]]:
+        for index, path in zip(chosen, self._files(chosen), strict=False):
+            try:
+                pixels, *more = _stored_frames(path, range(2))
+            except UnreadableFrameError as error:
+                raise UnreadableFrameError(index, error.cause) from error
+            if more:
+                raise ValueError(
+                    f"{path} holds several frames, so it is a video and not a frame of one. Pass it alone, move it "
+                    "away from the frames, or list a folder of such files with skstp.io.list_videos."
+                )
+            yield str(path), pixels
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ImageStack:
-    """An animation, a TIFF stack or a still. OpenCV's video reader would drop frames of these."""
+@dataclass(frozen=True, repr=False)
+class ImageStack(_Images):
+    """An animation, a TIFF stack or a still."""
 
     path: Path
 
     def header(self) -> Header:
         try:
-            with _reading(self.path, 0), warnings.catch_warnings(action="ignore"), _open(self.path) as image:
-                delay = image.info.get("duration")
-                count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-                return Header(count, 1000 / delay if delay else None)
+            if signature(self.path) not in TIFF_SIGNATURES:
+                return picture_header(self.path)
+            from skstp.io.sources.tiffs import tiff_header
+
+            return tiff_header(self.path)
         except UnreadableFrameError:  # `frames` will say how far it gets
             return Header(None)
 
-    def frames(self, chosen: range) -> Iterator[np.ndarray]:
-        with _reading(self.path, 0):
-            image = _open(self.path)
-        with image:
-            for index in range(chosen.stop):
-                with _reading(self.path, index):
-                    if not self._advance(image, index):
-                        return
-                    if index not in chosen:
-                        continue
-                    pixels = _pixels(image)
-                yield to_rgb(pixels, f"Frame {index} of {self.path}")
+    def _files(self, chosen: range) -> list[Path]:
+        return [self.path]
 
-    def _advance(self, image: Image.Image, index: int) -> bool:
-        """Go to a frame, and return whether there is one. Pillow reports some cuts as a plain end, or by a warning."""
-        if index and image.format == "MPO":  # a phone's JPEG, whose further pictures are previews and depth maps
-            return False
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("error", "(possibly )?corrupt exif|truncated")
-                image.seek(index)
-        except EOFError:
-            if self._lacks_trailer() if image.format == "GIF" else index < getattr(image, "n_frames", 1):
-                raise
-            return False
-        return True
-
-    def _lacks_trailer(self) -> bool:
-        with self.path.open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - 1024))
-            return not file.read().rstrip(b"\0\r\n").endswith(b"\0;")
-
-    def digest(self, chosen: range) -> bytes:
-        return digest_files([self.path])
+    def _stored(self, chosen: range) -> Iterator[tuple[str, np.ndarray]]:
+        for index, pixels in zip(chosen, _stored_frames(self.path, chosen), strict=False):
+            yield f"Frame {index} of {self.path}", pixels

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,10 @@ import numpy as np
 from skstp.io.sources.arrays import ArraySource
 from skstp.io.sources.base import Source
 from skstp.io.sources.files import VIDEO_SUFFIXES, VideoFile
-from skstp.io.sources.images import IMAGE_SUFFIXES, ImageSequence, ImageStack, visible_files
+from skstp.io.sources.folders import frames_in, videos_below
+from skstp.io.sources.images import IMAGE_SUFFIXES, TIFF_SIGNATURES, ImageSequence, ImageStack, signature
 
-_IMAGE_SIGNATURES = (b"GIF8", b"\x89PNG", b"II*\0", b"MM\0*")
+_IMAGE_SIGNATURES = (b"GIF8", b"\x89PNG", *TIFF_SIGNATURES)
 
 
 def _existing(source: str | os.PathLike[str]) -> Path:
@@ -30,22 +30,10 @@ def _existing(source: str | os.PathLike[str]) -> Path:
     raise FileNotFoundError(f"There is no file or folder {text!r}. Check the path, which is taken from {Path.cwd()}.")
 
 
-def _frames_in(folder: Path) -> tuple[Path, ...]:
-    paths = visible_files(folder, IMAGE_SUFFIXES)
-    if not paths:
-        raise ValueError(f"The folder {folder} holds no frames. Give a folder of images, or a single video file.")
-    stem, count = Counter(path.stem for path in paths).most_common(1)[0]
-    if count > 1:
-        twins = " and ".join(path.name for path in paths if path.stem == stem)
-        raise ValueError(f"{folder} holds both {twins}. Keep only the frames there, or pass the list of their paths.")
-    return tuple(paths)
-
-
 def _from_path(path: Path) -> Source:
     if path.is_dir():
-        return ImageSequence(_frames_in(path))
-    with path.open("rb") as file:
-        is_image = file.read(4) in _IMAGE_SIGNATURES or path.suffix.lower() in IMAGE_SUFFIXES
+        return ImageSequence(frames_in(path))
+    is_image = signature(path) in _IMAGE_SIGNATURES or path.suffix.lower() in IMAGE_SUFFIXES
     return ImageStack(path) if is_image else VideoFile(path)
 
 
@@ -80,14 +68,14 @@ def locate(video: Any, label: str) -> tuple[Source, str]:
 def list_videos(path: str | os.PathLike[str]) -> list[Path]:
     """Return the videos that a path stands for.
 
-    A file, or a folder that holds frames and no video file, is one video. Of any other folder, the videos are its
-    video files and animated GIFs, followed by those of its sub-folders that hold frames.
+    A file, or a folder that holds only frames, is one video. Of any other folder, the videos are its video files,
+    animations and stacks, followed by the videos of each sub-folder, all in natural order. Hidden folders and the
+    results that skstp wrote are left out. So are images that lie beside videos, such as covers, with a warning.
+
+    Raises
+    ------
+    ValueError
+        If a folder holds both numbered frames and other videos, and so could mean either.
     """
     folder = _existing(path)
-    if not folder.is_dir():
-        return [folder]
-    files = visible_files(folder, VIDEO_SUFFIXES)
-    if not files and visible_files(folder, IMAGE_SUFFIXES):
-        return [folder]
-    children = sorted(child for child in folder.iterdir() if child.is_dir() and not child.name.startswith("."))
-    return files + [child for child in children if visible_files(child, IMAGE_SUFFIXES)]
+    return videos_below(folder) if folder.is_dir() else [folder]
