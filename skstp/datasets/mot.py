@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from skstp.datasets.collection import Clip, Missing, Release, Root, list_files
-from skstp.io.sources.files import VIDEO_SUFFIXES
+from skstp.io.sources.base import VIDEO_SUFFIXES
 from skstp.io.tubes import read_tubes
 from skstp.io.video import Video, open_video
 from skstp.tubes import Tubes, box_area

@@ -14,7 +14,6 @@ import numpy as np
 
 from skstp.io.sources.arrays import CHANNEL_COUNTS, ArraySource
 from skstp.io.sources.base import Source, UnreadableFrameError, within
-from skstp.io.sources.files import VideoFile
 from skstp.io.sources.images import ImageSequence
 from skstp.io.sources.locating import locate
 
@@ -126,8 +125,8 @@ class Video:
             yield frame
 
     def _has_frame(self, index: int) -> bool:
-        if isinstance(self.source, VideoFile):  # its header is no reason to refuse it
-            return self.source.has_frame(index)
+        if hasattr(self.source, "has_frame"):  # a video file, whose header is no reason to refuse it
+            return bool(self.source.has_frame(index))
         return index < (self.source.header().n_frames or 0)
 
     def _decode(self) -> Iterator[np.ndarray]:

@@ -104,7 +104,7 @@ def test_the_limit_is_exact_and_immediate_whatever_the_header_counts(tmp_path, c
 
 
 def test_a_file_far_past_the_limit_is_refused_without_decoding(tmp_path, monkeypatch):
-    monkeypatch.delattr("skstp.io.sources.decoding._decode")
+    monkeypatch.delattr("skstp.io.sources.files._decode")
     with pytest.raises(ClipTooLongError):
         next(open_video(encode(tmp_path / "a.mkv", CLIP)).frames(max_frames=10))
 

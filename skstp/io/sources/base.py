@@ -7,6 +7,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+VIDEO_SUFFIXES = frozenset({
+    ".3g2", ".3gp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".gif", ".h264", ".h265", ".hevc", ".ivf", ".m2ts",
+    ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt", ".ts",
+    ".vob", ".webm", ".wmv", ".y4m",
+})  # fmt: skip
+
 
 class Header(NamedTuple):
     """What a source says of itself. None stands for what it does not say."""

@@ -9,7 +9,7 @@ from natsort import natsorted, ns
 
 from skstp.io.outputs import is_result
 from skstp.io.run_record import RECORD
-from skstp.io.sources.files import VIDEO_SUFFIXES
+from skstp.io.sources.base import VIDEO_SUFFIXES
 from skstp.io.sources.images import IMAGE_SUFFIXES, ImageStack, visible_files
 from skstp.io.sources.ordering import in_order, numbers_in, series_of
 

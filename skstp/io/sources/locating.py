@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from skstp.io.sources.arrays import ArraySource
-from skstp.io.sources.base import Source
-from skstp.io.sources.files import VIDEO_SUFFIXES, VideoFile
+from skstp.io.sources.base import VIDEO_SUFFIXES, Source
 from skstp.io.sources.folders import frames_in, videos_below
 from skstp.io.sources.images import IMAGE_SUFFIXES, TIFF_SIGNATURES, ImageSequence, ImageStack, signature
 
@@ -33,8 +32,11 @@ def _existing(source: str | os.PathLike[str]) -> Path:
 def _from_path(path: Path) -> Source:
     if path.is_dir():
         return ImageSequence(frames_in(path))
-    is_image = signature(path) in _IMAGE_SIGNATURES or path.suffix.lower() in IMAGE_SUFFIXES
-    return ImageStack(path) if is_image else VideoFile(path)
+    if signature(path) in _IMAGE_SIGNATURES or path.suffix.lower() in IMAGE_SUFFIXES:
+        return ImageStack(path)
+    from skstp.io.sources.files import VideoFile  # only now, as PyAV is slow to load and on macOS prints warnings
+
+    return VideoFile(path)
 
 
 def _from_list(entries: Sequence[Any], name: str) -> Source:

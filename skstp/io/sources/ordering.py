@@ -84,6 +84,8 @@ def _sort_series(name: str, paths: list[Path]) -> list[Path]:
 
 def in_order(paths: Sequence[Path]) -> list[Path]:
     """Correct the natural order of files for decimals and minus signs, or refuse names that allow two orders."""
+    if not any(re.search("[-.,]", path.stem) for path in paths):
+        return list(paths)
     moves: dict[Path, Path] = {}
     for name, series in series_of(paths).items():
         moves.update(zip(series, _sort_series(name, series), strict=True))
