@@ -50,7 +50,7 @@ def middle_frames(data, n_frames):
     for video, truth in zip(data.videos, data.tubes, strict=True):
         frames = range(truth.n_frames)[max(0, truth.n_frames - n_frames) // 2 :][:n_frames]
         videos.append(open_video(video, start=frames.start, stop=frames.stop))
-        tubes.append(Tubes.from_masks([[mask[frame] for frame in frames] for mask in truth.masks]))
+        tubes.append(Tubes.from_masks([[mask[frame] for frame in frames] for mask in truth.masks], start=frames.start))
     return videos, tubes
 
 

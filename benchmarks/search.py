@@ -1,6 +1,7 @@
 """Compare ways to set the nine weights, by the hierarchy score of videos that the search did not see.
 
 As in section 5.2 of Oneata et al., ten videos choose the weights. The others of SegTrack v2 and DAVIS are held out.
+Unlike there, an object is its mask, and the mean is over objects.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from common import load_labelled, middle_frames, take
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, ParameterGrid, RandomizedSearchCV
 
-from skstp.metrics import hierarchy_score
+from skstp.metrics import hierarchy_score, make_hierarchy_scorer
 from skstp.model_selection import WEIGHTS, VideoObjective, run_study, weight_grid, weight_space
 from skstp.presets.recipes import make_pipeline
 
@@ -21,6 +22,8 @@ N_TRAIN = 10
 N_SEEDS = 3
 GRID_TRIALS = len(ParameterGrid(weight_grid()))
 FEW_TRIALS = GRID_TRIALS // 5
+MEASURE = {"masks": True, "average": "objects"}
+SCORER = make_hierarchy_scorer(**MEASURE)
 
 
 def searches(segmenter, X, y, seed):
@@ -28,10 +31,11 @@ def searches(segmenter, X, y, seed):
     yield "equal weights", 0, dict.fromkeys(WEIGHTS, 1.0)
     for low, high in [(0.1, 10), (0.3, 3)]:  # the ready space, and the box that the grid spans
         for each in range(seed, seed + N_SEEDS):
-            study = run_study(VideoObjective(segmenter, X, y, weight_space(low, high)), FEW_TRIALS, random_state=each)
+            objective = VideoObjective(segmenter, X, y, weight_space(low, high), scoring=SCORER)
+            study = run_study(objective, FEW_TRIALS, random_state=each)
             yield f"Optuna, {low} to {high}, seed {each}", FEW_TRIALS, study.best_params
-    everything = np.arange(len(X))
-    options = {"cv": [(everything, everything)], "refit": False, "error_score": "raise"}  # a segmenter learns nothing
+    everything = np.arange(len(X))  # A segmenter learns nothing, so no video is held out here.
+    options = {"cv": [(everything, everything)], "scoring": SCORER, "refit": False, "error_score": "raise"}
     search = RandomizedSearchCV(segmenter, weight_space(), n_iter=FEW_TRIALS, random_state=seed, **options)
     yield "random search", FEW_TRIALS, search.fit(X, y).best_params_
     yield "grid", GRID_TRIALS, GridSearchCV(segmenter, weight_grid(), **options).fit(X, y).best_params_
@@ -55,7 +59,8 @@ def main(n_frames, seed):
             seconds = time.process_time() - start
             tuned = clone(segmenter).set_params(**weights)
             hierarchies = tuned.transform(held_out)
-            scores = [tuned.score(X, y), *(hierarchy_score(truth, hierarchies, per_frame=way) for way in (True, False))]
+            scores = [SCORER(tuned, X, y)]
+            scores += [hierarchy_score(truth, hierarchies, per_frame=way, **MEASURE) for way in (True, False)]
             print(f"| {name} | {n_trials} | {seconds:.0f} |", *(f"{score:.3f} |" for score in scores), flush=True)
             found[name], start = weights, time.process_time()
     for name, weights in found.items():

@@ -126,7 +126,7 @@ def load_ucf_sports(
             return Clip(video, Tubes(fit_to_frames(boxes, numbers, folder), names=[label] * len(boxes)), label)
         if lear or name not in UNANNOTATED:
             raise FileNotFoundError(f"There are no boxes in {source}.")
-        return Clip(video, Tubes(np.empty((0, len(numbers), 4))), label)
+        return Clip(video, Tubes(np.empty((0, len(numbers), 4)), observed=np.zeros(len(numbers), bool)), label)
 
     data = UCF_SPORTS.collect(load, NAMES, names, missing)
     add_standard_split(data, lambda name: int(name[-3:]) <= FOLDERS[name[:-4]][2])

@@ -1,14 +1,18 @@
 """How well the best node of a hierarchy fits an object (Oneata et al., section 5.2)."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 
 from skstp.hierarchy import Hierarchy, Tree, truth_of
-from skstp.metrics.proposals import pool_objects
+from skstp.metrics.pairing import check_video_frames, pool_objects
 from skstp.pixels.overlap import areas_inside
 from skstp.runtime.jit import kernel
+from skstp.tubes import Tubes
+
+Average = Literal["frames", "objects"]
 
 
 @kernel
@@ -55,10 +59,21 @@ def _regions_by_frame(tree: Tree, frames: np.ndarray) -> tuple[np.ndarray, np.nd
     return order, np.append(np.arange(n_leaves), starts), np.append(np.arange(n_leaves) + 1, stops)
 
 
+def _slice_by_frame(labels: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Do as `_regions_by_frame` does, for the supervoxels of one level."""
+    keys = frames.astype(np.int64) * len(labels) + labels
+    order = np.argsort(keys)
+    starts = np.unique(keys[order], return_index=True)[1]
+    return order, starts, np.append(starts[1:], len(order))
+
+
 def _best_by_frame(hierarchy: Hierarchy, inside: np.ndarray) -> np.ndarray:
     """Return the best precision × recall of each object in each frame: (n_objects, n_frames)."""
     superpixels = hierarchy.superpixels
-    order, starts, stops = _regions_by_frame(hierarchy.tree, superpixels.frames)
+    if hierarchy.is_slice:
+        order, starts, stops = _slice_by_frame(hierarchy.cut(), superpixels.frames)
+    else:
+        order, starts, stops = _regions_by_frame(hierarchy.tree, superpixels.frames)
 
     def summed(values: np.ndarray) -> np.ndarray:
         running = np.append(0.0, np.cumsum(values[order]))
@@ -75,30 +90,24 @@ def _best_by_frame(hierarchy: Hierarchy, inside: np.ndarray) -> np.ndarray:
 def _best_over_tube(hierarchy: Hierarchy, inside: np.ndarray, seen: np.ndarray) -> float:
     """Return the best precision × recall of one node, over the frames in which one object is ``seen``."""
     areas = hierarchy.superpixels.areas * seen[hierarchy.superpixels.frames]
-    shared, volumes = hierarchy.tree.accumulate(np.column_stack([inside, areas])).T
+    if hierarchy.is_slice:
+        labels = hierarchy.cut()
+        shared, volumes = np.bincount(labels, inside), np.bincount(labels, areas)
+    else:
+        shared, volumes = hierarchy.tree.accumulate(np.column_stack([inside, areas])).T
     touching = shared > 0
-    return float(np.max(shared[touching] ** 2 / volumes[touching] / shared[-1], initial=0))
+    return float(np.max(shared[touching] ** 2 / volumes[touching] / inside.sum(), initial=0))
 
 
-def best_node_scores(truth: Any, hierarchy: Hierarchy, *, per_frame: bool = True) -> np.ndarray:
-    """Return, for each object of one video, the best precision × recall of any node of the hierarchy.
+def _check_truth(y: Any, hierarchies: Sequence[Hierarchy]) -> list[Tubes]:
+    truths = truth_of(hierarchies, y)
+    for entry, hierarchy in zip(y, hierarchies, strict=True):
+        check_video_frames(entry, hierarchy.video)
+    return truths
 
-    Parameters
-    ----------
-    truth : Tubes or array of shape (n_objects, n_frames, 4)
-        An object is its mask if it has one, else its box. Only the frames in which it is annotated count.
-    hierarchy : Hierarchy
-    per_frame : bool
-        If true, each frame chooses its own node and the frames are averaged, as in the paper.
-        If false, one node must fit the whole tube, which also rewards coherence in time.
 
-    Returns
-    -------
-    array of shape (n_objects,)
-        NaN for an object that is annotated in no frame.
-    """
-    (truth,) = truth_of([hierarchy], [truth])
-    inside, seen = areas_inside(hierarchy.superpixels, truth), truth.present
+def _best_nodes(truth: Tubes, hierarchy: Hierarchy, per_frame: bool, masks: bool) -> np.ndarray:
+    inside, seen = areas_inside(hierarchy.superpixels, truth if masks else replace(truth, masks=None)), truth.present
     best = _best_by_frame(hierarchy, inside) if per_frame else None
     scores = np.full(len(truth), np.nan)
     for index in np.flatnonzero(seen.any(axis=1)):
@@ -109,10 +118,55 @@ def best_node_scores(truth: Any, hierarchy: Hierarchy, *, per_frame: bool = True
     return scores
 
 
-def hierarchy_score(y_true: Any, hierarchies: Sequence[Hierarchy], *, per_frame: bool = True) -> float:
-    """Return the mean of `best_node_scores` over all annotated objects of several videos."""
+def best_node_scores(truth: Any, hierarchy: Hierarchy, *, per_frame: bool = True, masks: bool = False) -> np.ndarray:
+    """Return, for each object of one video, the best precision × recall of any node of the hierarchy.
+
+    Parameters
+    ----------
+    truth : Tubes or array of shape (n_objects, n_frames, 4)
+        Only the frames in which an object is annotated count.
+    hierarchy : Hierarchy
+        Of a slice, only its own supervoxels count.
+    per_frame : bool, default True
+        If true, each frame chooses its own node and the frames are averaged, as in the paper.
+        If false, one node must fit the whole tube, which also rewards coherence in time.
+    masks : bool, default False
+        If false, an object is its box, as in the paper. If true, it is its mask where the truth has masks.
+
+    Returns
+    -------
+    array of shape (n_objects,)
+        NaN for an object that is annotated in no frame.
+    """
+    return _best_nodes(_check_truth([truth], [hierarchy])[0], hierarchy, per_frame, masks)
+
+
+def hierarchy_score(
+    y_true: Any,
+    hierarchies: Sequence[Hierarchy],
+    *,
+    per_frame: bool = True,
+    masks: bool = False,
+    average: Average = "frames",
+) -> float:
+    """Return the mean of `best_node_scores` over several videos. By default it is the measure of section 5.2.
+
+    Parameters
+    ----------
+    y_true, hierarchies : sequence
+        One entry per video.
+    per_frame, masks
+        As in `best_node_scores`.
+    average : {"frames", "objects"}, default "frames"
+        Whether each annotated frame of each object counts alike, as in the paper, or each object.
+    """
     if isinstance(hierarchies, Hierarchy) or not all(isinstance(entry, Hierarchy) for entry in hierarchies):
         raise TypeError("hierarchies must be a list with one Hierarchy per video, as SupervoxelSegmenter returns.")
-    truths = truth_of(hierarchies, y_true)
-    by_video = [best_node_scores(*pair, per_frame=per_frame) for pair in zip(truths, hierarchies, strict=True)]
-    return float(pool_objects(by_video).mean())
+    if average not in ("frames", "objects"):
+        raise ValueError(f"average must be 'frames' or 'objects'; got {average!r}.")
+    by_video = [
+        np.column_stack([_best_nodes(truth, hierarchy, per_frame, masks), truth.present.sum(axis=1)])
+        for truth, hierarchy in zip(_check_truth(y_true, hierarchies), hierarchies, strict=True)
+    ]
+    scores, n_frames = pool_objects(by_video).T
+    return float(np.average(scores, weights=n_frames if average == "frames" else None))

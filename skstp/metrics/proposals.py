@@ -1,13 +1,12 @@
 """Best average overlap and correct localisation (Oneata et al., section 5.1). Means are over objects."""
 
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skstp.metrics.overlap import average_overlap
-from skstp.tubes import Tubes, check_truth
+from skstp.metrics.pairing import check_count, pair_videos, pool_objects
 
 Overlap = Callable[[Any, Any], np.ndarray]
 
@@ -29,35 +28,17 @@ class ClassScores(NamedTuple):
     corloc: float
 
 
-def _best_within(truth: Any, tubes: Any, budgets: Sequence[int | None], overlap: Overlap) -> np.ndarray:
-    """Return each object's best overlap among the first tubes: (n_objects, n_budgets)."""
-    for budget in budgets:
-        if budget is not None and not (isinstance(budget, Integral) and budget >= 1):
-            raise ValueError(f"n_proposals must be None or an integer of at least 1; got {budget!r}.")
-    truth, tubes = (entry if isinstance(entry, Tubes) else Tubes(entry) for entry in (truth, tubes))
-    counts = [min(budget or len(tubes), len(tubes)) for budget in budgets]
-    with_no_tube = np.where(truth.present.any(axis=1), 0.0, np.nan)
-    overlaps = np.column_stack([with_no_tube, overlap(truth, tubes[: max(counts)])])
-    return np.maximum.accumulate(overlaps, axis=1)[:, counts]
-
-
 def _best_by_video(y_true: Any, y_pred: Any, budgets: Sequence[int | None], overlap: Overlap) -> list[np.ndarray]:
-    if isinstance(y_pred, Tubes):
-        raise TypeError("y_pred must have one entry per video, and got the tubes of a single one. Wrap it in a list.")
-    predictions = [entry if isinstance(entry, Tubes) else Tubes(entry) for entry in y_pred]
-    names = [tubes.video.name if tubes.video else f"y_pred[{index}]" for index, tubes in enumerate(predictions)]
-    truths = check_truth(
-        y_true, names, [tubes.n_frames for tubes in predictions], [tubes.frame_shape for tubes in predictions]
-    )
-    return [_best_within(truth, tubes, budgets, overlap) for truth, tubes in zip(truths, predictions, strict=True)]
-
-
-def pool_objects(by_video: Sequence[np.ndarray]) -> np.ndarray:
-    """Join the videos' results, whose first axis is the object, without the objects that are annotated in no frame."""
-    rows = [row for scores in by_video for row in scores if not np.isnan(row).any()]
-    if not rows:
-        raise ValueError("No object of these videos has a box in any frame. Score at least one annotated video.")
-    return np.array(rows)
+    """Return each object's best overlap among the first tubes: for each video, (n_objects, n_budgets)."""
+    for budget in budgets:
+        check_count(budget)
+    by_video = []
+    for truth, tubes in pair_videos(y_true, y_pred):
+        counts = [min(budget or len(tubes), len(tubes)) for budget in budgets]
+        with_no_tube = np.where(truth.present.any(axis=1), 0.0, np.nan)
+        overlaps = np.column_stack([with_no_tube, overlap(truth, tubes[: max(counts)])])
+        by_video.append(np.maximum.accumulate(overlaps, axis=1)[:, counts])
+    return by_video
 
 
 def bao(truth: Any, tubes: Any, n_proposals: int | None = None, *, overlap: Overlap = average_overlap) -> np.ndarray:
@@ -82,7 +63,7 @@ def bao(truth: Any, tubes: Any, n_proposals: int | None = None, *, overlap: Over
     >>> bao([[0, 0, 4, 4]], [[[0, 0, 4, 1]], [[0, 0, 4, 3]]])
     array([0.75])
     """
-    return _best_within(truth, tubes, [n_proposals], overlap)[:, 0]
+    return bao_by_video([truth], [tubes], n_proposals, overlap=overlap)[0]
 
 
 def bao_by_video(

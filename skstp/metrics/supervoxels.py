@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.pipeline import Pipeline
 
 from skstp.hierarchy import Hierarchy, number_from_zero
 from skstp.io.video import open_video
-from skstp.metrics.scorers import Scorer
+from skstp.metrics.pairing import check_video_frames
+from skstp.metrics.scorers import Scorer, segment
 from skstp.superpixels import resize_labels
 from skstp.tubes import Tubes
 
@@ -62,6 +62,8 @@ def _truth_volume(truth: Any) -> np.ndarray:
         return _volume(truth, "The truth")
     if truth.masks is None or not len(truth):
         raise ValueError("The supervoxel measures need masks, and these tubes have none. Give a label volume.")
+    if not truth.observed.all():
+        raise ValueError("The supervoxel measures need masks in every frame. Cut the video to those that are observed.")
     volume = truth.mask(0).astype(np.int32)
     for index in range(1, len(truth)):
         volume[truth.mask(index)] = index + 1
@@ -190,6 +192,7 @@ def supervoxel_curves(
         raise ValueError(f"n_supervoxels must be a sequence of counts of at least 1; got {n_supervoxels!r}.")
     curves = []
     for truth, hierarchy in zip(y_true, hierarchies, strict=True):
+        check_video_frames(truth, hierarchy.video)
         try:
             curves.append(_curve(truth, hierarchy, n_supervoxels))
         except ValueError as error:
@@ -207,13 +210,7 @@ _SIGNS = {
 
 
 def _score(estimator: Any, X: Any, y: Any, *, measure: str | None, n_supervoxels: int) -> Any:
-    from skstp import SupervoxelSegmenter, UESFlattener  # the plain measures need no estimator
-
-    steps = [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
-    for step in steps:
-        if isinstance(step, SupervoxelSegmenter | UESFlattener):
-            X = step.transform(X)
-    means = supervoxel_curves(y, X, [n_supervoxels])
+    means = supervoxel_curves(y, segment(estimator, X), [n_supervoxels])
     scores = {name: sign * getattr(means, name.removeprefix("neg_")).item() for name, sign in _SIGNS.items()}
     return scores if measure is None else scores[measure]
 
