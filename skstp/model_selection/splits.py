@@ -1,10 +1,12 @@
-"""Splits by video. Each function returns a list of (train, test) indices, which any ``cv=`` takes."""
+"""Splits by video. A list of (train, test) indices is what any ``cv=`` takes."""
 
+import warnings
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils import check_random_state
 
 Splits = list[tuple[np.ndarray, np.ndarray]]
@@ -26,3 +28,24 @@ def per_class_split(classes: Sequence[str], n_train: int = 5, *, random_state: A
 def group_folds(groups: Sequence[str], n_splits: int = 3) -> Splits:
     """Return folds that keep the videos of a group together, and that need no ``groups=`` in ``fit``."""
     return list(GroupKFold(n_splits).split(groups, groups=groups))
+
+
+def list_splits(cv: Any, groups: Sequence[Any]) -> Splits:
+    """Return the splits of any ``cv=``, given each video's group. A number of folds keeps the groups whole."""
+    labels = np.asarray(groups)
+    if isinstance(cv, Integral) and len(set(groups)) < len(groups):
+        return group_folds(groups, int(cv))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")  # The check below tells if that matters.
+        splits = [
+            (np.array(train, int), np.array(test, int)) for train, test in check_cv(cv).split(labels, None, labels)
+        ]
+    for train, test in splits:
+        if (parted := np.intersect1d(labels[train], labels[np.setdiff1d(test, train)])).size:
+            warnings.warn(
+                f"The split trains and tests on videos of the group {parted[0]}, which flatters the score. "
+                "A number of folds keeps groups whole.",
+                stacklevel=2,
+            )
+            break
+    return splits

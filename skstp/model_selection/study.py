@@ -5,10 +5,8 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Sequence
-from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import optuna
@@ -18,10 +16,14 @@ from sklearn.pipeline import Pipeline
 from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
 
-from skstp.model_selection.objective import VideoObjective
+from skstp.metrics.scorers import make_hierarchy_scorer
+from skstp.model_selection.objective import VideoObjective, hierarchy_options
+from skstp.model_selection.start import Start
 
 Storage = str | os.PathLike[str] | optuna.storages.BaseStorage | None
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# These change no score, or list parts whose parameters are each named as well.
+_NO_SETTINGS = ("memory", "n_jobs", "verbose", "steps", "sources")
 FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
 
 
@@ -44,7 +46,7 @@ def _describe(objective: VideoObjective) -> dict[str, str]:
     settings = {
         name: type(value).__name__ if isinstance(value, BaseEstimator) else value
         for name, value in objective.estimator.get_params().items()
-        if name not in objective.space and name.rpartition("__")[2] not in ("memory", "n_jobs", "steps", "verbose")
+        if name not in objective.space and name.rpartition("__")[2] not in _NO_SETTINGS
     }
     parts = {
         "videos": [video.fingerprint() for video in objective.videos],
@@ -53,6 +55,8 @@ def _describe(objective: VideoObjective) -> dict[str, str]:
         "settings": sorted(settings.items()),
         "space": sorted(objective.space.items()),
         "scoring": objective.scoring,
+        "groups": [objective.groups.index(group) for group in objective.groups],
+        "observed frames": [truth.observed.tolist() for truth in objective.truths],
     }
     texts = {name: re.sub(r" at 0x\w+", "", repr(part)) for name, part in parts.items()}
     return {name: hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
@@ -66,23 +70,21 @@ def _claim(study: optuna.Study, objective: VideoObjective) -> None:
     stored = study.user_attrs["skstp"]
     if stored["version"] > FORMAT_VERSION:
         raise ValueError(f"The study {study.study_name!r} was made by a newer skstp. Upgrade, or start another.")
-    if changed := [name for name in problem if stored["problem"][name] != problem[name]]:
+    if changed := [name for name in problem if stored["problem"].get(name, problem[name]) != problem[name]]:
         raise ValueError(
             f"The study {study.study_name!r} was started with other {' and '.join(changed)}, so its trials would not "
             "compare with new ones. Restore them, or choose another storage or study name."
         )
 
 
-def _starting_point(objective: VideoObjective) -> dict[str, Any]:
-    """Return those of the estimator's own values that lie in the space."""
-    current = objective.estimator.get_params()
-
-    def allows(distribution: Any, value: Any) -> bool:
-        if isinstance(distribution, optuna.distributions.CategoricalDistribution):
-            return value in distribution.choices
-        return isinstance(value, Real) and distribution.low <= value <= distribution.high
-
-    return {name: current[name] for name, values in objective.space.items() if allows(values, current[name])}
+def _as_started(objective: VideoObjective, study: optuna.Study) -> VideoObjective:
+    """Return the objective with the study's own measure. Version 1 scored hierarchies by masks and objects."""
+    options = hierarchy_options(objective.estimator, objective.scoring)
+    if options is None or study.user_attrs["skstp"]["version"] > 1:
+        return objective
+    objective = copy.copy(objective)
+    objective.scoring = make_hierarchy_scorer(**options | {"masks": True, "average": "objects"})
+    return objective
 
 
 def _with_memory(objective: VideoObjective, folder: str) -> VideoObjective:
@@ -110,7 +112,7 @@ def run_study(
     random_state: int | None = 0,
     callbacks: Sequence[Callable[[optuna.Study, FrozenTrial], None]] = (),
 ) -> optuna.Study:
-    """Search with Optuna's TPE sampler, starting from the estimator's own values.
+    """Search with Optuna's TPE sampler. The estimator as it is given is tried first, so the best is never worse.
 
     Call it again with the same storage to resume, or from several processes to share the work. A segmenter with no
     ``memory`` gets a temporary one, so that no trial repeats pixel work.
@@ -119,7 +121,8 @@ def run_study(
     ----------
     objective : VideoObjective
     n_trials : int
-        Stop when the study holds this many finished trials. A trial that was killed does not count.
+        Stop when the study holds this many finished trials. A trial that was killed does not count. If none
+        of them is the estimator as it is given, that is tried as well.
     storage : path, database URL or Optuna storage, optional
         A path is an SQLite file. By default the study lives in memory.
     study_name : str
@@ -133,30 +136,40 @@ def run_study(
     Returns
     -------
     optuna.Study
-        Its ``best_params`` fit the estimator's ``set_params``. With ``n_trials=0`` it is only created or opened.
+        Its ``best_params`` fit the estimator's ``set_params``, and leave out own values that were best but lie outside
+        the space. With ``n_trials=0`` it is only created or opened.
     """
+    pruner = optuna.pruners.MedianPruner(n_warmup_steps=2)
     study = optuna.create_study(
         storage=_open_storage(storage),
         study_name=study_name,
         direction="maximize",
-        pruner=optuna.pruners.MedianPruner(n_warmup_steps=2) if prune else optuna.pruners.NopPruner(),
         load_if_exists=True,
     )
     _claim(study, objective)
+    start = Start(objective)
     if not study.get_trials(deepcopy=False):
-        study.enqueue_trial(_starting_point(objective), {"start": True})
+        start.enqueue(study)
+    if not n_trials:
+        return study
     with TemporaryDirectory(prefix="skstp-") as folder:
-        cached = _with_memory(objective, folder)
+        cached = _with_memory(_as_started(objective, study), folder)
+        unchanged = copy.copy(cached)
+        unchanged.space = {name: objective.space[name] for name in start.inside}
 
         def seeded(trial: optuna.Trial) -> float:
             seed = np.random.SeedSequence(random_state, spawn_key=[trial.number]).generate_state(1)[0]
             study.sampler = optuna.samplers.TPESampler(seed=int(seed))
-            return cached(trial)
+            is_start = start.is_marked(trial)
+            study.pruner = pruner if prune and not is_start else optuna.pruners.NopPruner()
+            return unchanged(trial) if is_start else cached(trial)
 
-        while (left := n_trials - count_finished(study)) > 0:
-            # A start that was killed looks like one that another worker is running, so it is made up for only last.
-            settled = study.get_trials(deepcopy=False, states=(*FINISHED, TrialState.WAITING))
-            if left == 1 and not any("start" in trial.user_attrs for trial in settled):
-                study.enqueue_trial(_starting_point(objective), {"start": True})
+        while True:
+            n_left = n_trials - count_finished(study)
+            if start.is_owed(study, n_left):
+                start.enqueue(study)
+            elif n_left <= 0:
+                break
             study.optimize(seeded, n_trials=1, callbacks=callbacks)
+    start.check_best(study)
     return study

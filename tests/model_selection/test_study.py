@@ -7,6 +7,7 @@ import optuna
 import pytest
 from joblib import Parallel, delayed
 from optuna.trial import TrialState
+from scipy.stats import uniform
 from sklearn.base import clone
 
 from skstp.metrics import make_hierarchy_scorer
@@ -90,6 +91,7 @@ def test_a_study_of_something_else_is_not_resumed(segmenter, clips, tmp_path):
         "space": {"space": weight_space(1, 2)},
         "scoring": {"scoring": make_hierarchy_scorer(per_frame=False)},
         "splits": {"cv": 2},
+        "groups": {"groups": list("aabc")},
     }.items():
         with pytest.raises(ValueError, match=f"started with other {part}"):
             resume(**change)
@@ -105,3 +107,33 @@ def test_a_file_that_is_no_study_is_left_alone(objective, tmp_path):
     with pytest.raises(ValueError, match=r"notes\.txt cannot be opened"):
         run_study(objective, 1, storage=path)
     assert path.read_text() == "my notes"
+
+
+def test_the_estimator_is_tried_first_even_where_the_space_does_not_hold_it(segmenter, clips, tmp_path):
+    def search(n_trials, **own):
+        space = {"alpha_mu": uniform(0, 0.01), "alpha_dis": [1e6], "alpha_col": [0, 3.0]}
+        objective = VideoObjective(clone(segmenter).set_params(**own), clips.videos, clips.tubes, space)
+        return run_study(objective, n_trials, storage=tmp_path / "study.db")
+
+    start = search(1).best_trial
+    assert (start.params, start.value) == ({"alpha_col": 3}, pytest.approx(segmenter.score(clips.videos, clips.tubes)))
+    with pytest.raises(ValueError, match=r"has alpha_dis=6\.0, which is outside the space"):
+        search(1, alpha_dis=6)  # It ties with the first, whose parameters would not undo the change.
+
+
+def test_a_study_that_is_resumed_from_other_values_tries_those_too(objective, tmp_path):
+    def resume(**own):
+        objective.estimator.set_params(**own)
+        return run_study(objective, 2, storage=tmp_path / "study.db").trials
+
+    assert len(resume(**resume()[1].params)) == 2
+    assert [trial.params["alpha_mu"] for trial in resume(alpha_mu=2.0)[2:]] == [2.0]
+
+
+def test_a_study_of_version_1_goes_on_with_its_own_hierarchy_score(objective, clips, tmp_path):
+    study = run_study(objective, 0, storage=tmp_path / "study.db")
+    problem = study.user_attrs["skstp"]["problem"]
+    del problem["groups"], problem["observed frames"]
+    study.set_user_attr("skstp", {"version": 1, "problem": problem})
+    expected = make_hierarchy_scorer(masks=True, average="objects")(objective.estimator, clips.videos, clips.tubes)
+    assert run_study(objective, 1, storage=tmp_path / "study.db").best_value == pytest.approx(expected)
