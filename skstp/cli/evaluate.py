@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from math import isnan
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -12,32 +12,94 @@ import skstp
 from skstp.cli import labelled, options
 from skstp.cli.console import print_result, progress_bars, table
 from skstp.cli.propose import PAGE
+from skstp.io.outputs import OutputFolder
 from skstp.runtime.progress import report
 
 if TYPE_CHECKING:
     from skstp.tubes import Tubes
 
 _THRESHOLD_HELP = "The overlap above which CorLoc counts an object as found."
+_PROPOSALS_HELP = "The number of tubes of a video, or auto for one for each object."
 
 
-def _predict(pipe: Any, data: Any, folds: list[tuple[Any, Any]]) -> dict[int, "Tubes"]:
-    """Return the tubes of each test video, after fitting on the training videos of its fold if there are any."""
-    from sklearn.base import clone
+class Scored(NamedTuple):
+    """A video's tubes, and the J and F of its objects if both sides have masks."""
 
+    tubes: "Tubes"
+    mask_scores: Any
+
+
+def _score_masks(truth: "Tubes", tubes: "Tubes", n_proposals: int | str) -> Any:
+    from skstp.metrics.segmentation import DAVIS_PROPOSALS
+
+    if not truth.masks or tubes.masks is None:
+        return None
+    return skstp.metrics.mask_scores_by_video([truth], [tubes], None if n_proposals == "auto" else DAVIS_PROPOSALS)[0]
+
+
+def _predict(pipe: Any, data: Any, folds: list[tuple[Any, Any]], n_proposals: int | str) -> dict[int, Scored]:
+    """Predict each test video, after fitting on the training videos of its fold if there are any."""
+    from skstp.model_selection.fitting import fit_clone
     from skstp.tubes import check_truth
 
-    predictions: dict[int, Tubes] = {}
+    predictions: dict[int, Scored] = {}
     total = sum(len(test) for _, test in folds)
     for train, test in folds:
         report("videos scored", len(predictions), total)
-        if len(train):
-            pipe = clone(pipe).fit([data.videos[index] for index in train], [data.tubes[index] for index in train])
+        fitted = fit_clone(pipe, data.videos, data.tubes, data.groups, train) if len(train) else pipe
         for index in test:
-            (tubes,) = pipe.predict([data.videos[index]])
-            check_truth([data.tubes[index]], [data.names[index]], [tubes.n_frames])  # now, not after the last video
-            predictions[index] = replace(tubes, masks=None)  # masks would keep every video's superpixels in memory
+            (tubes,) = fitted.predict([data.videos[index]])
+            (truth,) = check_truth([data.tubes[index]], [data.names[index]], [tubes.n_frames])  # now, not at the end
+            mask_scores = _score_masks(truth, tubes, n_proposals)
+            # Masks would keep every video's superpixels in memory.
+            predictions[index] = Scored(replace(tubes, masks=None), mask_scores)
             report("videos scored", len(predictions), total)
     return dict(sorted(predictions.items()))
+
+
+def _without_nan(scores: Any) -> list[float | None]:
+    return [None if isnan(score) else score for score in scores.tolist()]
+
+
+def _measure_proposals(data: Any, threshold: float) -> tuple[dict[str, Any], list[str]]:
+    """Return mBAO and CorLoc as JSON, and as lines to print."""
+    from skstp.plot.report import round_counts
+
+    curves = skstp.metrics.bao_curves(data.tubes, data.found, round_counts(data.found), threshold=threshold)
+    scores = list(zip(*(column.tolist() for column in curves), strict=True))
+    by_class = skstp.metrics.class_table(data.tubes, data.found, data.classes, threshold=threshold)
+    result = {
+        "scores": [{"proposals": count, "mbao": mbao, "corloc": corloc} for count, mbao, corloc in scores],
+        "classes": [row._asdict() for row in by_class],
+        "bao": dict(
+            zip(data.names, map(_without_nan, skstp.metrics.bao_by_video(data.tubes, data.found)), strict=True)
+        ),
+        "ids": {name: truth.ids.tolist() for name, truth in zip(data.names, data.tubes, strict=True)},
+    }
+    lines = table(["video" if data.classes == data.names else "class", "objects", "mBAO", "CorLoc"], by_class)
+    return result, [*lines, "", *table(["proposals", "mBAO", "CorLoc"], scores)]
+
+
+def _measure_objects(data: Any, n_proposals: int | str) -> tuple[dict[str, Any], list[str]]:
+    """Return the measures that match tubes to objects one to one as JSON, and as lines to print."""
+    from skstp.metrics.segmentation import DAVIS_PROPOSALS, pool_mask_scores
+
+    tracking = skstp.metrics.tracking_scores(data.tubes, data.found)
+    result = {"tracking": {"proposals": n_proposals, **tracking._asdict()}, "masks": None}
+    lines = table(["proposals", "HOTA", "DetA", "AssA", "IDF1"], [[n_proposals, *tracking]])
+    if n_proposals != "auto":
+        lines.append("These count every spare tube as false. For one tube for each object, pass -n auto.")
+    if by_video := [scores for scores in data.mask_scores if scores is not None]:
+        count = n_proposals if isinstance(n_proposals, str) else min(n_proposals, DAVIS_PROPOSALS)
+        masks = pool_mask_scores(by_video)
+        result["masks"] = {"proposals": count, "videos": len(by_video), **masks._asdict()}
+        lines += ["", *table(["proposals", "videos with masks", "J", "F", "J&F"], [[count, len(by_video), *masks]])]
+    return result, lines
+
+
+def _is_report(path: Path) -> bool:
+    """Return whether a page looks like one that this command wrote."""
+    return path.is_file() and all(mark in path.read_bytes() for mark in ("· skstp</title>".encode(), b'id="curves"'))
 
 
 def evaluate(
@@ -49,7 +111,7 @@ def evaluate(
     dataset: labelled.DatasetName = None,
     skip_missing: labelled.SkipMissing = False,
     output: options.Output = Path("skstp-evaluate"),
-    n_proposals: options.Proposals = 1000,
+    n_proposals: Annotated[Any, labelled.proposals_option(_PROPOSALS_HELP)] = 1000,
     preset: options.Preset = "default",
     cv: Annotated[
         str | None,
@@ -67,56 +129,49 @@ def evaluate(
 ) -> None:
     """Score proposals against labels.
 
-    Prints mBAO and CorLoc, and writes a web page with their curves and the worst objects. Without --cv the preset
-    is scored as it was fitted, so use --cv on any data that it learned from.
+    Prints mBAO, CorLoc, HOTA, IDF1 and, given masks, J and F. Writes a web page with curves and the worst objects.
+    Without --cv the preset is scored as it was fitted, so use --cv on any data that it learned from.
 
     \b
     Examples:
       skstp evaluate clip.mp4 --labels clip.csv
       skstp evaluate videos/ --labels labels/ --preset tuned/pipeline.skstp
       skstp evaluate ~/data/ucf_sports --dataset ucf-sports --cv standard
+      skstp evaluate ~/data/MOT15 --dataset mot -n auto
     """
     from tempfile import TemporaryDirectory
 
-    from skstp.plot.report import round_counts
+    from sklearn.utils import Bunch
 
     data = labelled.load(
         source, dataset, labels, skip_missing, format=label_format, first_frame=first_frame, video_id=video_id
     )
     folds = [([], range(len(data.videos)))] if cv is None else labelled.splits(data, cv, seed)
+    inputs, unrecorded = [*data.videos, labels, preset], [PAGE] * _is_report(output / PAGE)
+    title = f"{Path(source).absolute().name}, preset {Path(preset).name}" + (f", fitted anew (--cv {cv})" if cv else "")
     with ExitStack() as stack:
         memory = cache or (stack.enter_context(TemporaryDirectory(prefix="skstp-")) if len(folds) > 1 else None)
         shared = {"memory": memory, "n_jobs": jobs, "n_proposals": n_proposals, "random_state": seed}
         pipe = options.configure(skstp.load_pipeline(preset), settings, **shared)
-        options.prepare_output(output, [PAGE], overwrite)
+        n_proposals = options.parse_settings(settings).get("propose__n_proposals", n_proposals)
+        folder = OutputFolder(output, "evaluate", [PAGE], overwrite, inputs, unrecorded=unrecorded)
+        new = stack.enter_context(folder.writing())
         with progress_bars(source):
-            predictions = _predict(pipe, data, folds)
+            predictions = _predict(pipe, data, folds, n_proposals)
+        tested = Bunch(**{key: [data[key][index] for index in predictions] for key in ("tubes", "names", "classes")})
+        tested.found, tested.mask_scores = map(list, zip(*predictions.values(), strict=True))
+        classes = None if tested.classes == tested.names else tested.classes
+        skstp.plot.write_evaluation_page(
+            tested.tubes,
+            tested.found,
+            new / PAGE,
+            names=tested.names,
+            classes=classes,
+            threshold=threshold,
+            title=title,
+        )
 
-    y_pred = list(predictions.values())
-    y_true, names, classes = ([column[i] for i in predictions] for column in (data.tubes, data.names, data.classes))
-    curves = skstp.metrics.bao_curves(y_true, y_pred, round_counts(y_pred), threshold=threshold)
-    scores = list(zip(*(column.tolist() for column in curves), strict=True))
-    by_class = skstp.metrics.class_table(y_true, y_pred, classes, threshold=threshold)
-    skstp.plot.write_evaluation_page(
-        y_true,
-        y_pred,
-        output / PAGE,
-        names=names,
-        classes=None if classes == names else classes,
-        threshold=threshold,
-        title=f"{Path(source).absolute().name}, preset {Path(preset).name}"
-        + (f", fitted anew (--cv {cv})" if cv else ""),
-        overwrite=overwrite,
-    )
-    by_video = skstp.metrics.bao_by_video(y_true, y_pred)
-    result = {
-        "scores": [{"proposals": count, "mbao": mbao, "corloc": corloc} for count, mbao, corloc in scores],
-        "classes": [row._asdict() for row in by_class],
-        "bao": {
-            name: [None if isnan(x) else x for x in bao.tolist()] for name, bao in zip(names, by_video, strict=True)
-        },
-        "files": [str(output / PAGE)],
-    }
-    lines = table(["video" if classes == names else "class", "objects", "mBAO", "CorLoc"], by_class)
-    lines += ["", *table(["proposals", "mBAO", "CorLoc"], scores), "", f"Open {output / PAGE} in a browser."]
-    print_result(as_json, result, lines)
+    proposals, proposal_lines = _measure_proposals(tested, threshold)
+    objects, object_lines = _measure_objects(tested, n_proposals)
+    lines = [*proposal_lines, "", *object_lines, "", f"Open {output / PAGE} in a browser."]
+    print_result(as_json, proposals | objects | {"files": [str(output / PAGE)]}, lines)

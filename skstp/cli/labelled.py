@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from enum import StrEnum
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,27 +43,43 @@ SkipMissing = Annotated[
 ]
 
 
-def _label_files(videos: list[Path], folder: Path) -> dict[Path, Path]:
-    """Match each video to the entry of a folder that has its name, apart from the suffix and letter case."""
+def parse_proposals(text: Any) -> int | str:
+    """Return the value of ``-n``: a number of tubes, or ``"auto"``."""
+    if (text := str(text).strip().lower()) == "auto":
+        return text
+    if not text.isdecimal() or int(text) < 1:
+        raise typer.BadParameter("give a number from 1, or auto")
+    return int(text)
+
+
+def proposals_option(help: str) -> Any:
+    return typer.Option("--proposals", "-n", metavar="N|auto", parser=parse_proposals, help=help)
+
+
+def _label_files(videos: list[Path], root: Path, folder: Path) -> dict[Path, Path]:
+    """Match each video below ``root`` to the entry of a folder that has its name, apart from suffix and letter case.
+
+    The entry of a video in a sub-folder lies in the same sub-folder of ``folder``, or else at its top.
+    """
     if not folder.is_dir():
         raise NotADirectoryError(f"{folder} is not a folder. For several videos, --labels is a folder of label files.")
-    taken = {video.resolve() for video in videos}
+    places = {video: video.relative_to(root).parent for video in videos}
+    taken = {path for video in videos for path in (video.resolve(), *video.resolve().parents)}
     entries = defaultdict(list)
-    for entry in sorted(folder.iterdir()):
-        if entry.resolve() not in taken:
-            entries[_key(entry)].append(entry)
-    matches: dict[Path, Path] = {}
+    for place in {Path(), *places.values()}:
+        for entry in sorted((folder / place).glob("*")):
+            if entry.resolve() not in taken:
+                entries[place, _key(entry)].append(entry)
+    owners: dict[Path, Path] = {}
     for video in videos:
-        found = entries.get(video.name.casefold()) or entries.get(_key(video), [])
+        keys = product([places[video], Path()], [video.name.casefold(), _key(video)])
+        found = next((entries[key] for key in keys if key in entries), [])
         if len(found) > 1:
             raise ValueError(f"Both {found[0]} and {found[1]} could be the labels of {video}. Keep one of them.")
-        if found and found[0] in matches.values():
-            raise ValueError(
-                f"{found[0]} could be the labels of two videos. Name it in full: {video.name}{found[0].suffix}."
-            )
-        if found:
-            matches[video] = found[0]
-    return matches
+        if found and owners.setdefault(found[0], video) != video:
+            in_full = folder / f"{video.relative_to(root)}{found[0].suffix}"
+            raise ValueError(f"{found[0]} could be the labels of two videos. Name it in full, as in {in_full}.")
+    return {video: path for path, video in owners.items()}
 
 
 def _key(path: Path) -> str:
@@ -74,19 +91,20 @@ def _load_own(source: str, labels: Path, skip_missing: bool, reading: dict[str, 
 
     if (reading["video_id"] or "").isdecimal():
         reading = reading | {"video_id": int(reading["video_id"])}
-    videos = videos_in(source) or []
-    files = _label_files(videos, labels) if videos else {Path(source): labels}
+    root, videos = Path(source).expanduser(), videos_in(source) or []
+    files = _label_files(videos, root, labels) if videos else {root: labels}
+    names = {video: video.relative_to(root).as_posix() for video in videos} or {root: root.name}
     missing = [video for video in videos if video not in files]
     if not files or (missing and not skip_missing):
         remedy = ", or pass --skip-missing" if files else ""
         raise FileNotFoundError(
-            f"{labels} has no labels for {len(missing)} of the {len(videos)} videos, first {missing[0].name}. "
+            f"{labels} has no labels for {len(missing)} of the {len(videos)} videos, first {names[missing[0]]}. "
             f"Name them after the video, as in {missing[0].stem}.csv{remedy}."
         )
     clips = {
-        video.name: Clip(video, skstp.io.read_tubes(path, video=video, **reading)) for video, path in files.items()
+        names[video]: Clip(video, skstp.io.read_tubes(path, video=video, **reading)) for video, path in files.items()
     }
-    return make_bunch(clips, [video.name for video in missing])
+    return make_bunch(clips, [names[video] for video in missing])
 
 
 def load(source: str, dataset: Dataset | None, labels: Path | None, skip: bool, **reading: Any) -> Any:
@@ -104,7 +122,9 @@ def load(source: str, dataset: Dataset | None, labels: Path | None, skip: bool, 
 
 def splits(data: Any, cv: str, seed: int) -> list[tuple[Any, Any]]:
     """Return the (train, test) indices that ``--cv`` names: a number of folds, or one of the dataset's splits."""
-    from sklearn.model_selection import KFold, check_cv
+    from sklearn.model_selection import KFold
+
+    from skstp.model_selection.splits import list_splits
 
     if len(data.videos) < 2:
         raise ValueError(
@@ -114,9 +134,8 @@ def splits(data: Any, cv: str, seed: int) -> list[tuple[Any, Any]]:
         raise ValueError(f"All the videos are from {data.groups[0]}, so none can be held out. Add others.")
     if cv.isdecimal() and int(cv) >= 2:
         n_folds = min(int(cv), n_groups)
-        if n_groups < len(data.videos):
-            return skstp.model_selection.group_folds(data.groups, n_folds)
-        return list(KFold(n_folds, shuffle=True, random_state=seed).split(data.videos))
+        is_grouped = n_groups < len(data.videos)
+        return list_splits(n_folds if is_grouped else KFold(n_folds, shuffle=True, random_state=seed), data.groups)
     if (name := cv.replace("-", "_")) not in data.splits:
         raise typer.BadParameter(f"give a number from 2, or one of: {', '.join(data.splits)}", param_hint="--cv")
-    return list(check_cv(data.splits[name]).split(data.videos))
+    return list_splits(data.splits[name], data.groups)

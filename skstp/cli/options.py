@@ -97,13 +97,3 @@ def videos_in(source: str) -> list[Path] | None:
         if len(videos) == 1 and videos[0].samefile(path)
         else [path / video.relative_to(path.absolute()) for video in videos]
     )
-
-
-def prepare_output(folder: Path, names: list[str], overwrite: bool) -> None:
-    """Make the folder, and refuse before any work if files would be replaced unasked."""
-    if folder.exists() and not folder.is_dir():
-        raise NotADirectoryError(f"{folder} is a file. Give a folder as --output.")
-    for path in (folder / name for name in names):
-        if path.exists() and not overwrite:
-            raise FileExistsError(f"{path} exists. Choose another --output, or pass --overwrite.")
-    folder.mkdir(parents=True, exist_ok=True)

@@ -1,13 +1,16 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from sklearn.model_selection import LeaveOneOut, cross_val_score
+from sklearn.pipeline import Pipeline
 
 import skstp
+from skstp.cli import labelled
 from skstp.io import read_tubes, write_tubes
-from skstp.metrics import bao_scorer, mbao
+from skstp.metrics import bao_scorer, mask_scores, mbao, tracking_scores
 
 QUICK = "--preset fast -n 20 -j 1"
 VIDEOS = [f"videos/{name}.mp4" for name in "abc"]
@@ -28,6 +31,10 @@ def test_the_scores_are_those_of_the_library(cli, pipe, truth):
     y_pred = pipe.predict(VIDEOS)
     assert {row["proposals"]: row["mbao"] for row in result["scores"]} == pytest.approx(
         {count: mbao(truth, y_pred, count) for count in (1, 10, 20)}
+    )
+    assert (result["tracking"], result["masks"]) == (
+        {"proposals": 20, **tracking_scores(truth, y_pred)._asdict()},
+        None,
     )
     assert f"{mbao(truth, y_pred):.3f}" in Path(result["files"][0]).read_text("utf-8")
     assert cli(f"evaluate videos --labels labels {QUICK}").code == 1
@@ -62,6 +69,8 @@ def test_a_dataset_is_read_by_its_loader(cli, pipe):
     data = skstp.datasets.save_davis(skstp.datasets.make_moving_objects(2, n_frames=4, random_state=0), "davis")
     result = cli(f"evaluate davis --dataset davis {QUICK} --json").json
     assert result["scores"][-1]["mbao"] == pytest.approx(bao_scorer(pipe, data.videos, data.tubes))
+    expected = mask_scores(data.tubes, pipe.predict(data.videos))
+    assert result["masks"] == pytest.approx({"proposals": 20, "videos": 2, **expected._asdict()})
 
 
 def test_labels_that_count_from_one_need_the_option(cli, truth):
@@ -79,3 +88,60 @@ def test_one_video_of_a_coco_file_is_chosen_by_its_id(cli, truth):
     path.write_text(json.dumps(document | {"videos": [*document["videos"], {"id": 7}]}))
     assert "--video-id" in cli("evaluate clip.mp4 --labels all.json").err
     assert list(cli(f"evaluate clip.mp4 --labels all.json --video-id 1 {QUICK} --json").json["bao"]) == ["clip.mp4"]
+
+
+def test_auto_reaches_the_pipeline_which_may_find_nothing(cli, monkeypatch, truth):
+    asked = []
+
+    def find_nothing(pipe, X):
+        asked.append(pipe["propose"].n_proposals)
+        return [truth[0][:0]]
+
+    monkeypatch.setattr(Pipeline, "predict", find_nothing)
+    result = cli("evaluate clip.mp4 --labels labels/a.csv -n AUTO --json").json
+    assert (asked, result["tracking"]["hota"], result["scores"][-1]["mbao"]) == (["auto"], 0, 0)
+    assert "or auto" in cli("evaluate clip.mp4 --labels labels/a.csv -n 0").err
+
+
+def test_copies_of_a_sequence_are_held_out_and_cross_fitted_together(cli, monkeypatch, truth):
+    for name, video, tubes in zip(["1-DPM", "1-SDP", "2-DPM"], VIDEOS, truth, strict=True):
+        write_tubes(tubes, f"mot/{name}/gt/gt.txt")
+        shutil.copy(video, f"mot/{name}")
+    seen, fit = [], Pipeline.fit
+
+    def recording_fit(pipe, X, y=None, **arguments):
+        seen.extend([arguments] * bool(arguments))
+        return fit(pipe, X, y, **arguments)
+
+    monkeypatch.setattr(Pipeline, "fit", recording_fit)
+    assert len(cli(f"evaluate mot --dataset mot {QUICK} --preset paper --cv 3 --json").json["bao"]) == 3
+    assert seen == [{"merge__groups": groups, "propose__groups": groups} for groups in (["2"], ["1", "1"])]
+
+
+def test_objects_keep_the_ids_of_their_labels(cli, truth):
+    write_tubes(replace(truth[0], ids=[712]), "ids.csv")
+    assert cli(f"evaluate clip.mp4 --labels ids.csv {QUICK} --json").json["ids"] == {"clip.mp4": [712]}
+
+
+def test_videos_of_one_name_in_two_sub_folders_keep_their_own_labels(truth):
+    for day, name in [("monday", "a"), ("tuesday", "b")]:
+        Path("days", day).mkdir(parents=True)
+        shutil.copy(f"videos/{name}.mp4", f"days/{day}/take.mp4")
+        shutil.copy(f"labels/{name}.csv", f"days/{day}/take.csv")
+    data = labelled.load("days", None, Path("days"), False, video_id=None)
+    assert data.names == ["monday/take.mp4", "tuesday/take.mp4"]
+    assert [tubes.boxes.tolist() for tubes in data.tubes] == [tubes.boxes.tolist() for tubes in truth[:2]]
+
+
+def test_overwrite_spares_the_users_page_and_sets_an_unrecorded_report_aside(cli):
+    command = f"evaluate clip.mp4 --labels labels/a.csv {QUICK} -o site --overwrite"
+    assert cli(command).code == 0
+    report = (page := Path("site/index.html")).read_bytes()
+    Path("site/skstp-run.json").unlink()
+    assert cli(command).code == 0
+    assert Path("site/skstp-replaced-1/index.html").read_bytes() == report
+    page.write_text("my home page")
+    assert "index.html has been changed" in cli(command).err
+    Path("site/skstp-run.json").unlink()
+    assert "index.html was not written by skstp" in cli(command).err
+    assert page.read_text() == "my home page"
