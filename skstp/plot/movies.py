@@ -103,7 +103,7 @@ def write_tubes_video(
     tubes : Tubes or iterable of Tubes
         One clip's tubes, or the shots that `~skstp.propose_shots` yields.
     path : path
-        ``.mp4`` is H.264 and ``.webm`` is VP9, which is slower to write. Both play in browsers. ``.avi`` is
+        ``.mp4`` is H.264 and ``.webm`` is VP9. Both play in browsers. ``.avi`` is
         Motion JPEG. An odd width or height gains a pixel.
     video, top, masks
         As in `plot_tubes`.

@@ -228,6 +228,12 @@ def test_signed_wide_and_float_tiffs(tmp_path, stored, dtype):
         np.testing.assert_array_equal(read_video(tmp_path / "lzw")[..., 0], WIDE)
 
 
+@pytest.mark.parametrize("depth", [np.uint8(1), np.uint16(16)])
+def test_a_colour_stack_compressed_with_lzw(tmp_path, depth):
+    cv2.imwritemulti(str(tmp_path / "a.tif"), list(CLIP[..., ::-1] * depth), [cv2.IMWRITE_TIFF_COMPRESSION, 5])
+    np.testing.assert_array_equal(read_video(tmp_path / "a.tif", start=1, stride=2), CLIP[1::2])
+
+
 def test_floats_of_an_unknown_range_are_refused(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", WIDE / 7)
     with pytest.raises(ValueError, match=r"a\.tif has float64 pixels from 0 to 36.*value of white"):

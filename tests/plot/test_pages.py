@@ -28,7 +28,7 @@ def pixel(page, x, y):
     page.evaluate("document.getElementById('picture').decode()")
     corner = page.locator("#picture").bounding_box()
     scale = corner["width"] / 160
-    screen = cv2.imdecode(np.frombuffer(page.screenshot(), np.uint8), cv2.IMREAD_COLOR_RGB)
+    screen = cv2.imdecode(np.frombuffer(page.screenshot(), np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
     return screen[int(corner["y"] + y * scale), int(corner["x"] + x * scale)]
 
 

@@ -69,9 +69,9 @@ class _Converter:
         # Only the matrix and the range apply. Given the other tags, FFmpeg refuses rare ones and is slow on HDR.
         frame.color_trc = frame.color_primaries = _UNSPECIFIED
         frame.colorspace = _MATRICES.get(frame.colorspace, frame.colorspace)
-        rgb = self._reformatter.reformat(frame, *self._size, "rgb24", interpolation="BICUBIC", threads=1)
-        # A frame that was stored as RGB is still the decoder's, which may build the next one on it.
-        pixels: np.ndarray = np.array(rgb.to_ndarray(), order="C", copy=frame.format.name == "rgb24" or None)
+        # From more than 8 bits, FFmpeg makes BGR in half the time of RGB.
+        bgr = self._reformatter.reformat(frame, *self._size, "bgr24", interpolation="BICUBIC", threads=1)
+        pixels = cv2.cvtColor(np.asarray(bgr.to_ndarray(), np.uint8), cv2.COLOR_BGR2RGB)
         pixels = cv2.transpose(pixels) if self._transposed else pixels
         return pixels if self._flip is None else cv2.flip(pixels, self._flip)
 

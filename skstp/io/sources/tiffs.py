@@ -1,6 +1,5 @@
 """Decode a TIFF stack, whose pages may be times, slices or channels."""
 
-import os
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -45,7 +44,7 @@ def _decode(page: Any, path: Path, image: Callable[[], Any]) -> np.ndarray:
         pixels = page.asarray(maxworkers=1)
         return np.moveaxis(pixels, 0, -1) if key.axes[0] == "S" else pixels
     if key.samplesperpixel > 1 and key.bitspersample > 8:  # Pillow would keep the upper 8 bits
-        _, pages = cv2.imreadmulti(os.fsencode(path), page.index, 1, flags=DEEP_COLOUR)  # type: ignore[call-overload]
+        _, pages = cv2.imdecodemulti(np.memmap(path, mode="r"), DEEP_COLOUR, range=(page.index, page.index + 1))
         return pages[0][..., ::-1]
     image().seek(page.index)
     pixels = pixels_of(image())
