@@ -268,7 +268,7 @@ def whole_folder(
         yield new
         RunRecord({child.name: Entry.of(child, writer) for child in new.iterdir()}, whole=True).write(new)
         set_aside = _check_whole(path, overwrite, inputs, is_unrecorded)
-        away = _free_name(Path(f"{target}.{_ASIDE}")) if set_aside else old / target.name
+        away = _free_name(Path(f"{target}.{_ASIDE}"))  # not among the hidden files, which would be lost after a kill
         try:
             if target.exists():
                 target.rename(away)
@@ -276,5 +276,7 @@ def whole_folder(
         finally:
             if away.exists() and not target.exists():
                 away.rename(target)
+        if away.exists() and not set_aside:
+            away.rename(old / target.name)
     if set_aside:
         _say_moved(away)

@@ -313,5 +313,7 @@ for step in itertools.count():
         visible = {name: text for name, text in texts().items() if not name.startswith(".")}
         assert len(set(visible.values())) <= 1
         assert ("set/1.txt" in visible) == ("set/deep/2.txt" in visible)
+        if write is export:
+            assert any(texts(folder) in (run_of("old"), run_of("new")) for folder in Path().glob("out*"))
         write("new", overwrite=True)
-        assert (texts(), list(Path().iterdir())) == (run_of("new"), [Path("out")])
+        assert (texts(), list(Path().rglob(".*"))) == (run_of("new"), [])
