@@ -3,7 +3,7 @@
 - Overwriting replaces only what skstp wrote and nobody has changed since, as the folder's `RunRecord` tells.
   Anything else is spared. If it is in the way, the run is refused before it starts, with the name of the file.
 - What an earlier release wrote has no checksums, so it is moved aside and never deleted.
-- An input is never replaced, and `is_result` keeps results from being taken for input.
+- An input is never replaced, and `without_results` keeps results from being taken for input.
 - One run at a time writes to a folder. The system frees the lock of a run that is killed, and the next run clears
   away its hidden files.
 
@@ -14,9 +14,10 @@ import os
 import re
 import shutil
 import warnings
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,21 +26,28 @@ from skstp.io.atomic import check_not_input, find_input
 from skstp.io.run_record import RECORD, Entry, RunRecord, files_below, find_change
 
 _ASIDE = "skstp-replaced"
-_WORKING_FOLDER = re.compile(rf"unfinished-[0-9a-f]{{16}}|(.+\.)?{_ASIDE}-\d+")
+_OUR_FOLDERS = re.compile(rf"unfinished-[0-9a-f]{{16}}|(.+\.)?{_ASIDE}-\d+|labels-libsvx")
+# The first release kept no record of ``skstp segment``, whose video is known by the labels beside it.
+_SEGMENT_LABELS = "labels.npy", "labels-libsvx", "hierarchy.npz"
 
 
-def is_result(path: Path) -> bool:
-    """Return whether skstp wrote this file or folder, so that a search for videos should pass over it.
+def without_results(paths: Iterable[Path]) -> list[Path]:
+    """Return the files and folders that skstp did not write, and that a search for videos may therefore take.
 
     A command's output folder is not itself a result, as it may hold the user's videos too: ask of each thing in it.
     """
-    with suppress(ValueError, OSError):  # a record that cannot be read claims nothing
-        path = Path(os.path.realpath(path))  # a link to a result is a result
-        if path.is_dir() and (_WORKING_FOLDER.fullmatch(path.name) or RunRecord.read(path).whole):
-            return True
-        if entry := RunRecord.read(path.parent).entries.get(path.name):
-            return path.is_dir() or entry.sha256 is None or not find_change(path, entry)
-    return False
+    record_of = cache(RunRecord.read)
+
+    def is_result(path: Path) -> bool:
+        with suppress(ValueError, OSError):  # a record that cannot be read claims nothing
+            if path.is_dir() and (_OUR_FOLDERS.fullmatch(path.name) or RunRecord.read(path).whole):
+                return True
+            if entry := record_of(path.parent).entries.get(path.name):
+                return path.is_dir() or entry.sha256 is None or not find_change(path, entry)
+            return path.stem == "supervoxels" and any(path.with_name(name).exists() for name in _SEGMENT_LABELS)
+        return False
+
+    return [path for path in paths if not is_result(Path(os.path.realpath(path)) if path.is_symlink() else path)]
 
 
 @contextmanager

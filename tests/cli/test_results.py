@@ -10,12 +10,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 import skstp
 from skstp.cli.demo import make_clip
 from skstp.cli.propose import result_folders
 from skstp.cli.results import Workspace
-from skstp.io import read_shots, read_tubes, read_video, write_tubes
+from skstp.io import list_videos, read_shots, read_tubes, read_video, write_tubes
+from skstp.io.run_record import RECORD
 from skstp.plot import drawing
 from tests.folders import contents, downgrade
 
@@ -170,3 +172,48 @@ def test_a_tube_has_one_id_in_the_page_the_overlay_and_every_file(cli, interrupt
         np.testing.assert_allclose(tube.boxes[tube.present], list(shown.values()), atol=0.1, err_msg=name)
     rows = np.loadtxt("out/proposals-mot.txt", delimiter=",")
     assert (rows[rows[:, 1] == picked + 1, 0] - 1).tolist() == list(shown)
+
+
+@pytest.mark.parametrize("output", ["videos", "videos/out", "videos/day1"])
+def test_results_inside_the_input_are_not_taken_for_videos(cli, output):
+    Path("videos/day1").mkdir()
+    Path("videos/b.mp4").rename("videos/day1/a.mp4")
+    Path("videos/c.mp4").unlink()
+    cli(f"segment clip.mp4 -o {output} -f libsvx")
+    for option in ("", "", "--overwrite"):
+        done = cli(f"propose videos -o {output} {QUICK} --stop 3 -f yolo --json {option}").json["videos"]
+        assert {Path(result["video"]): Path(result["files"][0]).parent for result in done} == {
+            Path("videos/a.mp4"): Path(output, "a"),
+            Path("videos/day1/a.mp4"): Path(output, "day1/a"),
+        }
+
+
+def test_results_of_the_first_release_are_not_taken_for_videos(cli):
+    cli("segment clip.mp4 -o videos/level -f libsvx")
+    for record in list(Path("videos").rglob(RECORD)):
+        record.unlink()
+    cli(f"propose clip.mp4 -o videos/out {QUICK} -f yolo")
+    downgrade("videos/out")
+    assert [path.name for path in list_videos("videos")] == ["a.mp4", "b.mp4", "c.mp4"]
+
+
+def test_a_folder_of_frames_can_be_its_own_output(cli):
+    Path("frames").mkdir()
+    for number, frame in enumerate(read_video("clip.mp4")[:4]):
+        Image.fromarray(frame).save(f"frames/{number}.png")
+    before = contents("frames")
+    for option in ("", "", "--overwrite"):
+        code, out, err = cli(f"propose frames -o frames {QUICK} -f yolo {option}")
+        assert (code, "frames: 5 tubes, 1 shot, 4 frames" in out, err) == (0, True, "")
+    assert cli("segment frames -o frames -f libsvx --json").json["frames"] == 4
+    assert before.items() <= contents("frames").items()
+
+
+def test_the_report_does_not_replace_a_page_of_the_user(cli):
+    shutil.copytree("labels", "out")
+    Path("out/index.html").write_text("mine")
+    command = "evaluate videos --labels out -o out --preset fast -n 5 --overwrite"
+    assert "index.html was not written by skstp" in refused(cli, command)
+    Path("out/index.html").unlink()
+    assert [cli(command).code for _ in range(2)] == [0, 0]
+    assert contents("labels").items() <= contents("out").items()

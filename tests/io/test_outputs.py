@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from skstp.io.outputs import OutputFolder, is_result, whole_folder
+from skstp.io.outputs import OutputFolder, whole_folder, without_results
 from skstp.io.run_record import RECORD
 from tests.folders import contents, downgrade
 
@@ -207,7 +207,7 @@ def test_a_record_that_cannot_be_read_is_named_and_claims_nothing(damage):
     Path("out", RECORD).write_text(json.dumps(json.loads(Path("out", RECORD).read_text()) | damage))
     with pytest.raises(ValueError, match=RECORD):
         command("new", overwrite=True)
-    assert (texts(), is_result(Path("out/a.txt"))) == (run_of("old"), False)
+    assert (texts(), without_results([Path("out/a.txt")])) == (run_of("old"), [Path("out/a.txt")])
 
 
 def test_files_of_version_1_are_added_to_and_then_moved_aside():
@@ -234,7 +234,7 @@ def test_an_export_without_a_record_is_moved_aside_if_it_is_recognised():
     with pytest.warns(UserWarning, match="out.skstp-replaced-1"):
         export("new", overwrite=True, is_unrecorded=lambda _: True)
     assert (texts(), texts("out.skstp-replaced-1")) == (run_of("new"), run_of("old"))
-    assert is_result(Path("out.skstp-replaced-1"))
+    assert without_results(Path().iterdir()) == []
 
 
 def test_results_are_told_from_the_files_of_the_user():
@@ -242,8 +242,8 @@ def test_results_are_told_from_the_files_of_the_user():
     Path("out").rename("dataset")
     command("old", names=[*NAMES, "b.txt"])
     fill(Path("out"), ["b.txt", "mine.txt", "unfinished-0123456789abcdef", "unfinished-takes"], "mine")
-    found = {path.as_posix() for path in [*Path().iterdir(), *Path("out").iterdir()] if is_result(path)}
-    assert found == {"dataset", "out/a.txt", "out/set", "out/unfinished-0123456789abcdef"}
+    found = {path.as_posix() for path in without_results([*Path().iterdir(), *Path("out").iterdir()])}
+    assert found == {"out", "out/b.txt", "out/mine.txt", "out/unfinished-takes", f"out/{RECORD}"}
 
 
 @pytest.mark.parametrize(

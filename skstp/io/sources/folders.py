@@ -7,8 +7,7 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
-from skstp.io.outputs import is_result
-from skstp.io.run_record import RECORD
+from skstp.io.outputs import without_results
 from skstp.io.sources.base import VIDEO_SUFFIXES
 from skstp.io.sources.images import IMAGE_SUFFIXES, ImageStack, visible_files
 from skstp.io.sources.ordering import in_order, numbers_in, series_of
@@ -34,9 +33,7 @@ def _is_stack(path: Path) -> bool:
 
 def _split_files(folder: Path) -> tuple[list[Path], list[Path]]:
     """Return a folder's files that are videos, and those that are single images."""
-    files = visible_files(folder, VIDEO_SUFFIXES | IMAGE_SUFFIXES)
-    has_record = (folder / RECORD).exists()
-    files = [path for path in files if not ((has_record or path.is_symlink()) and is_result(path))]
+    files = without_results(visible_files(folder, VIDEO_SUFFIXES | IMAGE_SUFFIXES))
     videos = {path for path in files if path.suffix.lower() not in IMAGE_SUFFIXES}
     for suffix in {path.suffix for path in files if path.suffix.lower() in _STACK_SUFFIXES}:
         # The first of a series stands for the rest, so that a folder of frames is listed without opening each.
@@ -64,14 +61,16 @@ def _walk(folder: Path, seen: set[Path], passed_over: list[Path]) -> Iterator[Pa
     """Yield the videos in and below a folder. Links are followed, but no folder is entered twice."""
     videos, images = _split_files(folder)
     children = [path for path in folder.iterdir() if not path.name.lower().startswith(_SYSTEM_FOLDERS)]
-    children = natsorted(sorted(filter(Path.is_dir, children)), key=lambda path: path.name, alg=ns.IGNORECASE)
+    children = natsorted(
+        sorted(without_results(filter(Path.is_dir, children))), key=lambda path: path.name, alg=ns.IGNORECASE
+    )
     seen.update(child.resolve() for child in children if not child.is_symlink())  # the real folder keeps its name
     for child in children:
         if child.is_symlink() and (child.resolve() in seen or folder.resolve().is_relative_to(child.resolve())):
             continue
         seen.add(child.resolve())
         try:
-            videos += [] if is_result(child) else list(_walk(child, seen, passed_over))
+            videos += list(_walk(child, seen, passed_over))
         except PermissionError:
             passed_over.append(child)
     if videos and (frames := _possible_frames(images, videos)):
