@@ -87,7 +87,8 @@ def _load_sequence(folder: Path, clip_boxes: bool) -> Clip:
                 "Use the footage that was labelled, or correct that file."
             )
     tubes = read_tubes(folder / TRUTH, "mot", n_frames=n_frames, frame_shape=shape)
-    tubes = replace(tubes, scores=None, observed=None)  # The whole sequence is labelled, and the flag is no score.
+    # The whole sequence is labelled, and the seventh column is a flag, not a score.
+    tubes = replace(tubes, scores=np.full(len(tubes), np.nan), observed=np.ones(n_frames, bool))
     # MOT17 holds each video three times, once for each detector.
     group = re.sub(r"-(DPM|FRCNN|SDP)$", "", folder.name)
     return Clip(video, _inside_frame(tubes, shape) if clip_boxes else tubes, group=group)

@@ -24,7 +24,7 @@ class Pair(NamedTuple):
 
 def check_count(n_proposals: Any) -> None:
     """Refuse what is no number of tubes to take from the head of a list."""
-    if n_proposals is not None and not (isinstance(n_proposals, Integral) and n_proposals >= 1):
+    if n_proposals is not None and not (isinstance(n_proposals, Integral) and int(n_proposals) >= 1):
         raise ValueError(f"n_proposals must be None or an integer of at least 1; got {n_proposals!r}.")
 
 

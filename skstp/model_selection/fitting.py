@@ -18,7 +18,7 @@ def _group_arguments(estimator: Any, prefix: str = "") -> Iterator[str]:
         yield f"{prefix}groups"
 
 
-def fit_clone(estimator: Any, X: Sequence[Any], y: Sequence[Any], groups: Sequence[Any], train: Sequence[int]) -> Any:
+def fit_clone(estimator: Any, X: Sequence[Any], y: Sequence[Any], groups: Sequence[Any], train: Any) -> Any:
     """Return a clone that is fitted on the videos ``train``, with their groups given to each step that takes any."""
     X, y, groups = ([column[index] for index in train] for column in (X, y, groups))
     # Routing refuses arguments that name their step, and would pass groups only to the steps that have requested them.

@@ -83,7 +83,7 @@ def _as_started(objective: VideoObjective, study: optuna.Study) -> VideoObjectiv
     if options is None or study.user_attrs["skstp"]["version"] > 1:
         return objective
     objective = copy.copy(objective)
-    objective.scoring = make_hierarchy_scorer(**options | {"masks": True, "average": "objects"})
+    objective.scoring = make_hierarchy_scorer(per_frame=options.get("per_frame", True), masks=True, average="objects")
     return objective
 
 
