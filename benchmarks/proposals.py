@@ -13,13 +13,13 @@ import numpy as np
 from baselines import linked_selective_search, still_boxes
 from common import folds, load_labelled, take
 from sklearn.base import clone
+from skstp.proposals.truth import CONTAINED
 
 from skstp import Tubes
 from skstp.metrics import average_overlap, bao_curves, mask_overlap, spatio_temporal_iou
 from skstp.pixels.overlap import areas_inside
 from skstp.presets.recipes import make_pipeline
 from skstp.prim.regions import group_boxes
-from skstp.proposals.truth import CONTAINED
 
 BUDGETS = (1, 10, 100, 1000)
 

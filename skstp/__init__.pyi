@@ -6,13 +6,29 @@ from . import plot as plot
 from .flatten.flattener import UESFlattener as UESFlattener
 from .hierarchy import Hierarchy as Hierarchy
 from .io.models import save_pipeline as save_pipeline
+from .learning.boosting import BoostedTrees as BoostedTrees
+from .pixels.statistics import Statistics as Statistics
 from .presets.loading import load_pipeline as load_pipeline
+from .prim.custom import SupervoxelPairs as SupervoxelPairs
 from .prim.merge import MergeClassifier as MergeClassifier
+from .prim.merge import MergeGraph as MergeGraph
 from .prim.pairs import PairFeatureExtractor as PairFeatureExtractor
-from .proposals.proposer import RandomPrimProposer as RandomPrimProposer
+from .prim.pairs import PairGraph as PairGraph
+from .proposals.objectness import ObjectnessEstimator as ObjectnessEstimator
+from .proposals.objectness_map import ObjectnessMap as ObjectnessMap
+from .proposals.pool import TubePool as TubePool
+from .proposals.proposer import TubeProposer as TubeProposer
+from .proposals.random_prim import RandomPrimProposer as RandomPrimProposer
+from .proposals.ranker import TubeRanker as TubeRanker
+from .proposals.sources import PrimSource as PrimSource
+from .proposals.sources import RegionTracker as RegionTracker
+from .proposals.sources import ThresholdSource as ThresholdSource
+from .proposals.sources import TubeSource as TubeSource
 from .shots.proposing import propose as propose
 from .shots.proposing import propose_shots as propose_shots
+from .superpixels import Superpixels as Superpixels
 from .supervoxels.segmenter import SupervoxelSegmenter as SupervoxelSegmenter
+from .table import FeatureTable as FeatureTable
 from .tubes import Tubes as Tubes
 
 __version__: str

@@ -1,30 +1,49 @@
-"""What scikit-learn expects of an estimator, and what we promise besides, for all five."""
+"""What scikit-learn expects of an estimator, and what we promise besides, for all of ours."""
 
 import dataclasses
 import pickle
 
 import numpy as np
 import pytest
-from sklearn.base import clone
+from sklearn import config_context
+from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import Pipeline
-from sklearn.utils import estimator_checks
+from sklearn.utils import estimator_checks, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from skstp import MergeClassifier, PairFeatureExtractor, RandomPrimProposer, SupervoxelSegmenter, Tubes, UESFlattener
+import skstp
+from skstp import MergeClassifier, Tubes
 from skstp.datasets import make_moving_objects
 from skstp.io import Video
+from skstp.learning.crossfit import InSampleWarning
+from skstp.proposals.pool import PoolBuilder
 
+# Each estimator, and the one whose output it takes.
 STEPS = {
-    "supervoxels": SupervoxelSegmenter(n_superpixels=80),
-    "flatten": UESFlattener(),
-    "pairs": PairFeatureExtractor(n_supervoxels=(30, 100)),
-    "merge": MergeClassifier(),
-    "propose": RandomPrimProposer(n_proposals=20, n_seeds=5, n_draws=60, n_fused=5),
+    "supervoxels": (skstp.SupervoxelSegmenter(n_superpixels=80), "videos"),
+    "flatten": (skstp.UESFlattener(), "supervoxels"),
+    "pairs": (skstp.PairFeatureExtractor(n_supervoxels=(30, 100)), "supervoxels"),
+    "merge": (MergeClassifier(), "pairs"),
+    "random_prim": (skstp.RandomPrimProposer(n_proposals=20, n_seeds=5, n_draws=60, n_fused=5), "merge"),
+    "paper_prim": (skstp.RandomPrimProposer(n_proposals=20, rank=False), "merge"),
+    "propose": (skstp.TubeProposer(n_proposals=20).set_params(tracker__n_seeds=5, prim__n_draws=60), "merge"),
+    "objectness": (skstp.ObjectnessEstimator(random_state=0), "merge"),
+    "threshold": (skstp.ThresholdSource(), "objectness"),
+    "tracker": (skstp.RegionTracker(n_seeds=5), "objectness"),
+    "prim": (skstp.PrimSource(n_draws=60, random_state=0), "objectness"),
+    "ranker": (skstp.TubeRanker(random_state=0), "pools"),
 }
-LEARNERS = ["merge", "propose"]
+INPUTS = {name: source for name, (_, source) in STEPS.items()}
+STEPS = {name: step for name, (step, _) in STEPS.items()}
+LEARNERS = [name for name, step in STEPS.items() if get_tags(step).requires_fit]
 every_step = pytest.mark.parametrize("name", STEPS)
+
+
+def pipeline(*names):
+    return Pipeline([(name, clone(STEPS[name])) for name in names])
 
 
 def contents(value):
@@ -33,7 +52,9 @@ def contents(value):
         return None
     if dataclasses.is_dataclass(value):
         return [contents(getattr(value, field.name)) for field in dataclasses.fields(value)]
-    if isinstance(value, list | tuple):
+    if isinstance(value, BaseEstimator):
+        return contents(sorted(vars(value).items()))
+    if isinstance(value, list | tuple) or getattr(value, "dtype", None) == np.dtype(object):
         return [contents(item) for item in value]
     return (value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value
 
@@ -46,11 +67,15 @@ def data():
 @pytest.fixture(scope="module")
 def stages(data):
     """Return for each step its input, the fitted step and its output."""
-    found, X = {}, data.videos
+    found, outputs = {}, {"videos": data.videos}
     for name, step in STEPS.items():
+        if name == "ranker":
+            pairs = zip(outputs["objectness"], outputs["tracker"], strict=True)
+            outputs["pools"] = [PoolBuilder(each, False, 1).add(tubes, "tracker", True) for each, tubes in pairs]
+        X = outputs[INPUTS[name]]
         fitted = clone(step).fit(X, data.tubes)
-        found[name] = X, fitted, fitted.transform(X)
-        X = X if name == "flatten" else found[name][2]
+        outputs[name] = fitted.transform(X)
+        found[name] = X, fitted, outputs[name]
     return found
 
 
@@ -72,12 +97,12 @@ def test_scikit_learns_own_checks_that_apply(name, check):
 @every_step
 def test_fit_returns_self_and_touches_neither_parameters_nor_input(name, stages, data):
     X, step = stages[name][0], clone(STEPS[name])
-    before = step.get_params(), contents(X), contents(data.tubes)
+    before = contents(step), contents(X), contents(data.tubes)
     assert step.fit(X, data.tubes) is step
     check_is_fitted(step)
     step.transform(X)
-    assert (step.get_params(), contents(X), contents(data.tubes)) == before
-    assert all(key.endswith("_") for key in vars(step).keys() - before[0].keys())
+    unlearned = sorted(item for item in vars(step).items() if not item[0].endswith("_"))
+    assert (contents(unlearned), contents(X), contents(data.tubes)) == before
 
 
 @every_step
@@ -107,7 +132,7 @@ def test_records_are_frozen_and_have_a_short_repr(name, stages):
 
 @every_step
 def test_every_parameter_is_checked_in_fit(name, stages, data):
-    for parameter in STEPS[name].get_params():
+    for parameter in STEPS[name].get_params(deep=False):
         with pytest.raises(ValueError, match=f"{parameter} must be"):
             clone(STEPS[name]).set_params(**{parameter: {"nonsense"}}).fit(stages[name][0], data.tubes)
 
@@ -164,5 +189,36 @@ def test_cross_fitting_hides_each_video_from_its_own_model(stages, data):
 
 
 def test_a_pipeline_with_a_slice_trains_on_one_video(data):
-    pipe = clone(Pipeline(list(STEPS.items()))).set_params(flatten__n_supervoxels=60)
-    assert pipe.fit(data.videos[:1], data.tubes[:1]).score(data.videos[:1], data.tubes[:1]) > 0.5
+    pipe = pipeline("supervoxels", "flatten", "pairs", "merge", "propose")
+    pipe.set_params(flatten__n_supervoxels=60, pairs=skstp.PairFeatureExtractor())
+    with pytest.warns(InSampleWarning, match="at least two labelled videos"):
+        pipe.fit(data.videos[:1], data.tubes[:1])
+    assert pipe.score(data.videos[:1], data.tubes[:1]) > 0.5
+
+
+@pytest.mark.parametrize("name", ["merge", "objectness", "propose"])
+def test_cross_fitting_within_one_group_is_not_silent(name, stages, data):
+    with pytest.warns(InSampleWarning):
+        clone(STEPS[name]).fit_transform(stages[name][0], data.tubes, groups=["a"] * 3)
+
+
+@pytest.mark.parametrize("name", ["merge", "random_prim", "propose", "objectness"])
+def test_random_state_reaches_the_training(name, stages, data):
+    X, _, expected = stages[name]
+    other = clone(STEPS[name]).set_params(random_state=1).fit(X, data.tubes).set_params(random_state=0)
+    assert contents(other.transform(X)) != contents(expected)
+
+
+@pytest.mark.parametrize("last", ["propose", "paper_prim"])
+def test_scores_are_the_same_with_metadata_routing(last, data):
+    pipe = pipeline("supervoxels", "pairs", "merge", last)
+    expected = cross_val_score(pipe, data.videos, data.tubes, cv=[([0, 1], [2])], error_score="raise")
+    with config_context(enable_metadata_routing=True):
+        assert cross_val_score(pipe, data.videos, data.tubes, cv=[([0, 1], [2])], error_score="raise") == expected
+        with pytest.warns(InSampleWarning):  # which shows that the groups arrive
+            pipe.fit(data.videos, data.tubes, groups=[0, 0, 0])
+
+
+def test_a_score_can_weigh_videos(stages, data):
+    X, step, _ = stages["propose"]
+    assert step.score(X, data.tubes, sample_weight=[0, 2, 0]) == pytest.approx(step.score(X[1:2], data.tubes[1:2]))

@@ -21,7 +21,7 @@ def _code_version() -> str:
     """Digest the code that reads pixels, so that no change to it is served old results."""
     package = Path(__file__).parents[1]
     digest = hashlib.sha256(cv2.__version__.encode())
-    for pattern in ("*.py", "runtime/*.py", "io/**/*.py", "pixels/*.py", "flatten/*.py"):
+    for pattern in ("*.py", "runtime/*.py", "io/**/*.py", "pixels/*.py", "masks/*.py", "flatten/*.py"):
         for source in sorted(package.glob(pattern)):
             digest.update(source.read_bytes())
     return digest.hexdigest()

@@ -17,20 +17,34 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from skstp.io.atomic import atomic_path
+from skstp.io.migrations import from_version_1
+from skstp.runtime.estimator import VideoEstimator
 
-FORMAT, VERSION = "skstp-pipeline", 1
+FORMAT, VERSION = "skstp-pipeline", 2
 MAX_BYTES = 2**31
+_LARGEST = 1e20
 _MANIFEST = "pipeline.json"
 _MODULES = {
     "Pipeline": "sklearn.pipeline",
     "LogisticRegression": "sklearn.linear_model",
     "StandardScaler": "sklearn.preprocessing",
-    "SupervoxelSegmenter": "skstp",
-    "UESFlattener": "skstp",
-    "PairFeatureExtractor": "skstp",
-    "MergeClassifier": "skstp",
-    "RandomPrimProposer": "skstp",
-    "BoostedTrees": "skstp.learning.boosting",
+    **dict.fromkeys(
+        [
+            "SupervoxelSegmenter",
+            "UESFlattener",
+            "PairFeatureExtractor",
+            "MergeClassifier",
+            "RandomPrimProposer",
+            "TubeProposer",
+            "ObjectnessEstimator",
+            "ThresholdSource",
+            "RegionTracker",
+            "PrimSource",
+            "TubeRanker",
+            "BoostedTrees",
+        ],
+        "skstp",
+    ),
 }
 # Where to cache and how many threads to use belongs to a machine; a file must not choose where we write.
 _LOCAL_PARAMETERS = ("memory", "n_jobs")
@@ -76,6 +90,8 @@ def _encode(value: Any, members: dict[str, bytes], place: str) -> Any:
         return {"list" if isinstance(value, list) else "tuple": [_encode(item, members, place) for item in value]}
     if isinstance(value, dict):
         return {"dict": _encode(list(value.items()), members, place)}
+    if isinstance(value, np.ndarray) and value.dtype == object and all(isinstance(item, str) for item in value):
+        return {"names": value.tolist()}
     if isinstance(value, np.ndarray):
         np.save(buffer := io.BytesIO(), value, allow_pickle=False)
         members[member := f"{len(members)}.npy"] = buffer.getvalue()
@@ -88,6 +104,21 @@ def _encode(value: Any, members: dict[str, bytes], place: str) -> Any:
     )
 
 
+def _check_estimator(estimator: BaseEstimator, learned: dict[str, Any]) -> None:
+    """Refuse what no fit can have made. Kernels check no bounds, and NaN would silently change the tubes."""
+    for key, value in learned.items():
+        if isinstance(value, np.ndarray | float) and np.asarray(value).dtype != object:
+            array, name = np.asarray(value), f"{type(estimator).__name__}.{key}"
+            if array.dtype.kind not in "iuf" or not (abs(array.astype(float)) < _LARGEST).all():
+                raise ValueError(f"{name} holds something other than finite numbers of a plausible size")
+    if isinstance(estimator, VideoEstimator):
+        estimator._check_parameters()
+        if learned:
+            estimator._check_state()
+    elif isinstance(estimator, Pipeline):
+        estimator._validate_steps()
+
+
 def _decode(value: Any, archive: zipfile.ZipFile, trusted: list[str]) -> Any:
     match value:
         case {"list": items}:
@@ -96,6 +127,8 @@ def _decode(value: Any, archive: zipfile.ZipFile, trusted: list[str]) -> Any:
             return tuple(_decode(item, archive, trusted) for item in items)
         case {"dict": items}:
             return dict(_decode(items, archive, trusted))
+        case {"names": [*names]}:
+            return np.fromiter(names, object, len(names))
         case {"array": member}:
             return np.load(io.BytesIO(archive.read(member)), allow_pickle=False)
         case {"skops": member}:
@@ -108,9 +141,9 @@ def _decode(value: Any, archive: zipfile.ZipFile, trusted: list[str]) -> Any:
         case {"class": name, "parameters": parameters, "state": state}:
             kept = {key: item for key, item in parameters.items() if key not in _LOCAL_PARAMETERS}
             estimator = _known_class(name)(**{key: _decode(item, archive, trusted) for key, item in kept.items()})
-            vars(estimator).update(
-                {key: _decode(item, archive, trusted) for key, item in state.items() if _is_fitted_attribute(key)}
-            )
+            learned = {key: _decode(item, archive, trusted) for key, item in state.items() if _is_fitted_attribute(key)}
+            vars(estimator).update(learned)
+            _check_estimator(estimator, learned)
             return estimator
     return value
 
@@ -144,11 +177,13 @@ def read_pipeline(path: Path, trusted: list[str]) -> Pipeline:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_BYTES >> 30} GiB")
-            manifest = json.loads(archive.read(_MANIFEST))
+            manifest = json.loads(document := archive.read(_MANIFEST))
             if manifest["format"] != FORMAT:
                 raise ValueError(f"its format is {manifest['format']!r}")
-            if manifest["version"] > VERSION:
+            if manifest["version"] not in range(1, VERSION + 1):
                 raise ValueError(f"its format version {manifest['version']} needs a newer skstp")
+            if manifest["version"] == 1:
+                manifest = json.loads(document, object_hook=from_version_1)
             pipeline = _decode(manifest["pipeline"], archive, trusted)
             if not isinstance(pipeline, Pipeline):
                 raise TypeError(f"it holds a {type(pipeline).__name__}")

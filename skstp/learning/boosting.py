@@ -4,17 +4,19 @@ All nodes at one depth of such a tree ask the same question. That keeps the mode
 training videos, lets prediction vectorise, and makes the fitted state three plain arrays, which any release can load.
 """
 
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from skstp.runtime.jit import kernel, vector_kernel
 
 _BINS = 32
 _BLOCK = 512
+_LARGEST_LEAF = 1e12  # no sum of such leaves overflows
 
 
 @kernel
@@ -69,13 +71,18 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_trees, depth : int
-    learning_rate : float
-    l2 : float
-        Shrinks leaves that rest on few rows.
-    max_rows : int
-        Each tree sees a random sample of at most this many rows, and each split a random half of the features.
-    random_state : int
+    n_trees : int, default 120
+        More trees fit the training rows closer, and predict slower. Try 30 to 300.
+    depth : int, default 5
+        The questions that each tree asks. Try 3 to 6; deeper trees need more videos.
+    learning_rate : float, default 0.1
+        The share of each tree's correction that is kept. Lower rates need more trees. Try 0.05 to 0.3.
+    l2 : float, default 20
+        Shrinks the leaves that rest on few rows. Try 1 to 100, on a log scale.
+    max_rows : int, default 30000
+        Each tree sees a random sample of about this many rows, and each split a random half of the features.
+    random_state : int or None, default None
+        The seed of those samples. Within a step, None takes the step's.
     """
 
     def __init__(
@@ -86,7 +93,7 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
         learning_rate: float = 0.1,
         l2: float = 20.0,
         max_rows: int = 30_000,
-        random_state: int = 0,
+        random_state: int | None = None,
     ) -> None:
         self.n_trees = n_trees
         self.depth = depth
@@ -107,6 +114,11 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 "BoostedTrees needs finite X of shape (n_rows, n_features), and one y in 0..1 for each row."
             )
+        check_scalar(self.n_trees, "n_trees", Integral, min_val=1)
+        check_scalar(self.depth, "depth", Integral, min_val=1, max_val=12)
+        check_scalar(self.max_rows, "max_rows", Integral, min_val=1)
+        for name in ("learning_rate", "l2"):
+            check_scalar(getattr(self, name), name, Real, min_val=0, max_val=1e9, include_boundaries="neither")
         rng = np.random.default_rng(self.random_state)
         sample = columns[:, rng.permutation(len(y))[:20_000]]
         cuts = np.quantile(sample, np.arange(1, _BINS) / _BINS, axis=1).T.astype(np.float32)
@@ -141,17 +153,25 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
         slope, curvature = (np.bincount(leaves, values, 2**self.depth) for values in slopes.T)
         self.values_[tree] = -self.learning_rate * slope / (curvature + self.l2)
 
+    def _check_state(self) -> None:
+        """Check what the kernel takes on trust, since a fitted state may come from a file."""
+        n_trees, depth = self.features_.shape
+        arrays = self.features_, self.thresholds_, self.values_
+        n_leaves = 2 ** min(depth, 62)
+        expected = [((n_trees, depth), np.int32), ((n_trees, depth), np.float32), ((n_trees, n_leaves), np.float32)]
+        if not (
+            [(array.shape, array.dtype) for array in arrays] == expected
+            and 0 <= self.features_.min() <= self.features_.max() < self.n_features_in_
+            and np.isfinite(self.thresholds_).all()
+            and abs(self.values_).max() < _LARGEST_LEAF
+        ):
+            raise ValueError("The arrays of the fitted BoostedTrees do not agree with each other")
+
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probabilities of 0 and of 1, (n_rows, 2)."""
         check_is_fitted(self)
         columns = np.ascontiguousarray(np.transpose(X), np.float32)
-        # The kernel checks no bounds, and a fitted state may come from a file.
-        sound = self.thresholds_.shape == self.features_.shape and self.values_.shape == (
-            len(self.features_),
-            2 ** self.features_.shape[1],
-        )
-        if not sound or not 0 <= self.features_.min() <= self.features_.max() < self.n_features_in_:
-            raise ValueError("The fitted trees are inconsistent. Fit them again.")
+        self._check_state()
         if columns.ndim != 2 or len(columns) != self.n_features_in_:
             raise ValueError(f"X must have {self.n_features_in_} features, as in fit; got the shape {np.shape(X)}.")
         positive = expit(self.intercept_ + _add_trees(columns, self.features_, self.thresholds_, self.values_))

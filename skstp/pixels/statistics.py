@@ -20,19 +20,39 @@ _BIN_OF = np.array([_LEVELS * COLOUR_BINS // 256, _CHROMA_BINS + COLOUR_BINS, _C
 
 
 class Statistics(NamedTuple):
-    """One row per superpixel. Lengths are in working pixels, and all but the boxes is float32."""
+    """What is measured of a video's superpixels: arrays with a row for each, in working pixels.
+
+    Attributes
+    ----------
+    area : array of shape (n,)
+    boxes : int array of shape (n, 4)
+    centroids : array of shape (n, 2)
+        x and y.
+    colour : array of shape (n, 3)
+        The mean in Lab.
+    flow, own_flow : array of shape (n, 2)
+        The mean motion to the next frame, with and without the camera's.
+    texture, motion_boundary : array of shape (n,)
+        The mean strength of the image's edges, and of the flow's.
+    change : array of shape (n,)
+        The mean difference in lightness to the frames around, once the camera's motion is undone.
+    colour_counts : array of shape (n, 30)
+        The pixels in ten bins for each of L, a and b.
+    flow_sums : array of shape (n, 9)
+        The summed speed in each of nine orientations.
+    """
 
     area: np.ndarray
-    boxes: np.ndarray  # int32 (n, 4)
-    centroids: np.ndarray  # (n, 2) x, y
-    colour: np.ndarray  # (n, 3) mean Lab
-    flow: np.ndarray  # (n, 2) mean motion to the next frame
-    own_flow: np.ndarray  # (n, 2) the same without the camera's
-    texture: np.ndarray  # mean of the edge map
-    turmoil: np.ndarray  # mean of the motion boundaries
-    change: np.ndarray  # mean difference in lightness to the frames around, once the camera's motion is undone
-    colour_counts: np.ndarray  # (n, 30) pixels in ten bins for each of L, a and b
-    flow_sums: np.ndarray  # (n, 9) summed speed in each of nine orientations
+    boxes: np.ndarray
+    centroids: np.ndarray
+    colour: np.ndarray
+    flow: np.ndarray
+    own_flow: np.ndarray
+    texture: np.ndarray
+    motion_boundary: np.ndarray
+    change: np.ndarray
+    colour_counts: np.ndarray
+    flow_sums: np.ndarray
 
 
 @kernel
@@ -51,7 +71,7 @@ def _sum_pixels(
     boxes[:, :2] = max(labels.shape)
     colour_counts = np.zeros((n_labels, 3 * COLOUR_BINS), np.float32)
     flow_sums = np.zeros((n_labels, FLOW_BINS), np.float32)
-    texture, turmoil, change = maps
+    texture, motion_boundary, change = maps
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             label = labels[y, x]
@@ -64,7 +84,7 @@ def _sum_pixels(
             sums[label, 6] += flow[y, x, 0]
             sums[label, 7] += flow[y, x, 1]
             sums[label, 8] += texture[y, x]
-            sums[label, 9] += turmoil[y, x]
+            sums[label, 9] += motion_boundary[y, x]
             sums[label, 10] += np.float32(change[y, x])
             orientation = min(np.uint32(angle[y, x] * np.float32(FLOW_BINS / 360)), np.uint32(FLOW_BINS - 1))
             flow_sums[label, orientation] += speed[y, x]
@@ -80,7 +100,7 @@ def measure(
     camera: np.ndarray,
     maps: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> Statistics:
-    """Reduce a frame to its superpixels. ``maps`` are those behind ``texture``, ``turmoil`` and ``change``."""
+    """Reduce a frame to its superpixels. ``maps`` are those behind ``texture``, ``motion_boundary`` and ``change``."""
     dx, dy = cv2.split(flow)
     speed, angle = cv2.cartToPolar(dx, dy, angleInDegrees=True)
     sums, boxes, colour_counts, flow_sums = _sum_pixels(labels, int(labels.max()) + 1, lab, flow, speed, angle, maps)
@@ -94,7 +114,7 @@ def measure(
         flow=means[:, 6:8].copy(),
         own_flow=(means[:, 6:8] - cameras_share).astype(np.float32),
         texture=means[:, 8].copy(),
-        turmoil=means[:, 9].copy(),
+        motion_boundary=means[:, 9].copy(),
         change=means[:, 10] * np.float32(LIGHTNESS),
         colour_counts=colour_counts,
         flow_sums=flow_sums,

@@ -9,7 +9,8 @@ from sklearn.preprocessing import StandardScaler
 
 from skstp.prim.merge import MergeClassifier
 from skstp.prim.pairs import PairFeatureExtractor
-from skstp.proposals.proposer import RandomPrimProposer
+from skstp.proposals.proposer import TubeProposer
+from skstp.proposals.random_prim import RandomPrimProposer
 from skstp.supervoxels.graph import Weights
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
 
@@ -43,10 +44,7 @@ def _paper() -> dict[str, Any]:
         "pairs__features": "paper",
         "merge__estimator": Pipeline([("scale", StandardScaler()), ("logistic", LogisticRegression(max_iter=1000))]),
         "merge__cv": None,
-        "propose__n_proposals": 1000,
-        "propose__rank": False,
-        "propose__full_duration": True,
-        "propose__stop_draw": "step",
+        "propose": RandomPrimProposer(n_proposals=1000, rank=False, full_duration=True, stop_draw="step"),
     }
 
 
@@ -57,7 +55,7 @@ def _fast() -> dict[str, Any]:
         "supervoxels__flow": "dis-fast",
         **_of_segmenter(_TUNED._replace(alpha_2hop=None)),
         "supervoxels__alpha_dis": 8.0,
-        "propose__n_seeds": 20,
+        "propose__tracker__n_seeds": 20,
         "propose__n_fused": 30,
     }
 
@@ -71,6 +69,6 @@ def make_pipeline(preset: str = "default") -> Pipeline:
         ("supervoxels", SupervoxelSegmenter()),
         ("pairs", PairFeatureExtractor()),
         ("merge", MergeClassifier()),
-        ("propose", RandomPrimProposer()),
+        ("propose", TubeProposer(**TubeProposer()._default_parts())),  # spelt out, so that diagrams show the parts
     ]
     return Pipeline(steps).set_params(**recipes[preset]())

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skstp.hierarchy import Hierarchy
 from skstp.pixels.neighbours import adjacency
 from skstp.prim.pairs import Level
 from skstp.prim.regions import Regions, empty_boxes, grow_box
@@ -21,6 +22,19 @@ class Growth(NamedTuple):
     full_duration: bool
     draw_once: bool  # whether one threshold is drawn for the proposal, or one at every step
     largest: float = np.inf  # a volume at which it stops for certain
+
+    @classmethod
+    def of(
+        cls,
+        hierarchy: Hierarchy,
+        sizes: np.ndarray,
+        full_duration: bool | None,
+        stop_draw: str,
+        largest: float = np.inf,
+    ) -> "Growth":
+        """Return the rules for a video, given ``sizes`` and ``largest`` as shares of it."""
+        volume, draw_once = hierarchy.superpixels.maps.size, stop_draw == "proposal"
+        return cls(sizes * volume, hierarchy.n_frames, bool(full_duration), draw_once, float(largest * volume))
 
 
 class _Graph(NamedTuple):

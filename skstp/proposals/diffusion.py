@@ -42,7 +42,7 @@ def spread(scene: Scene, data: np.ndarray, keep: float) -> np.ndarray:
     return spread_in_space(scene, (past + future) / 2, 0.8, 2)
 
 
-def spread_by_looks(scene: Scene, data: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def spread_by_appearance(scene: Scene, data: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the weighted mean of ``data`` over all superpixels of the same palette entry."""
     totals = np.bincount(scene.codes, weights, N_CODES)
     slack = 1e-4 * totals.sum() + 1e-9

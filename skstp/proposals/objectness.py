@@ -1,76 +1,218 @@
-"""How likely each superpixel is to lie on an object."""
+"""`ObjectnessEstimator`: how likely each superpixel, and each region of a frame, is to be an object."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
-from skstp.pixels.analysis import Analysis
-from skstp.proposals.diffusion import distance_to, spread, spread_by_looks, spread_in_space
-from skstp.proposals.scene import Scene, colour_contrast, motion_contrast
-from skstp.runtime.threads import thread_map
+from skstp.learning.boosting import BoostedTrees
+from skstp.learning.crossfit import assign_folds, held_out_models
+from skstp.learning.fractions import PREDICTOR, check_model, fit_fractions, predict_fractions
+from skstp.learning.seeding import draw_seed, video_rng
+from skstp.learning.truth import labelled_videos
+from skstp.prim.merge import MergeGraph
+from skstp.proposals.cues import objectness_cues
+from skstp.proposals.diffusion import spread
+from skstp.proposals.frame_regions import candidate_regions, spaced_frames
+from skstp.proposals.objectness_map import ObjectnessMap, RegionModel
+from skstp.proposals.region_features import N_STILL_FEATURES
+from skstp.proposals.scene import describe_scene
+from skstp.proposals.targets import object_shares
+from skstp.runtime.estimator import N_JOBS, RANDOM_STATE, Rule, integer, number
+from skstp.runtime.nested import NestedEstimator
+from skstp.runtime.threads import map_videos, single_threaded
+from skstp.table import FeatureTable
+from skstp.tubes import Tubes, box_iou
 
+_ROWS = 6000  # from each video, so that long ones do not outweigh short ones
+_FRAMES = 8  # of a video, whose regions are training examples
 
-def _frame_means(scene: Scene, values: np.ndarray) -> np.ndarray:
-    return np.add.reduceat(values * scene.area, scene.offsets[:-1]) / np.float32(scene.width * scene.height)
-
-
-def _relative(scene: Scene, values: np.ndarray, floor: float) -> np.ndarray:
-    """Map non-negative values into 0..1 by what is large in their own frame."""
-    scale = np.sqrt(np.sqrt(_frame_means(scene, np.square(values * values))))[scene.frames] + np.float32(floor)
-    return values / (values + scale)
-
-
-def _offset_from_mass(scene: Scene, mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each superpixel's distance from the centre of ``mass`` in its frame: in spreads, and in frame sizes."""
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        return gaussian_filter1d(_frame_means(scene, values * mass) / (_frame_means(scene, mass) + 1e-12), 1.0)
-
-    squares = [np.square(axis - mean(axis)[scene.frames]) for axis in (scene.x, scene.y)]
-    spreads = sum(square / (mean(square) + 25)[scene.frames] for square in squares)
-    return np.sqrt(spreads), np.sqrt((squares[0] + squares[1]) / (scene.width * scene.height))
+Examples = tuple[FeatureTable, np.ndarray]
 
 
-def objectness_cues(scene: Scene, analysis: Analysis, n_jobs: int) -> dict[str, np.ndarray]:
-    """Return by name what speaks for or against each superpixel being on an object."""
-    statistics, pairs, on_rim = analysis.statistics, analysis.spatial.pairs, scene.rim > 0
-    motion, colour = motion_contrast(analysis), colour_contrast(analysis)
-    across, down = abs(2 * scene.x / scene.width - 1), abs(2 * scene.y / scene.height - 1)
+def _describe(merges: MergeGraph, n_jobs: int) -> ObjectnessMap:
+    """Return a video's features, with no objectness yet."""
+    scene = describe_scene(merges.hierarchy.superpixels, merges.graph.analysis, n_jobs)
+    return ObjectnessMap(merges, np.empty(0), objectness_cues(scene, merges.graph.analysis, n_jobs), scene)
 
-    def enclosure(costs: np.ndarray) -> np.ndarray:
-        """How hard it is to get there from the rim. Powers of the contrasts make weak borders nearly free."""
-        return _relative(scene, distance_to(on_rim, pairs, costs), 0.05)
 
-    by_both, by_motion, by_colour = thread_map(
-        enclosure, [motion * colour, motion * motion, colour * colour * colour], n_jobs
+def _sample(video: ObjectnessMap, table: FeatureTable, targets: np.ndarray, allowed: np.ndarray, seed: int) -> Examples:
+    rows = video_rng(seed, video.merges.graph.analysis).choice(allowed, _ROWS if len(allowed) else 0)
+    return table.take(rows), targets[rows]
+
+
+def _superpixel_examples(video: ObjectnessMap, truth: Tubes, seed: int) -> Examples:
+    shares = object_shares(video.merges.graph, video.scene, truth)
+    return _sample(
+        video, video.features, shares, np.flatnonzero(truth.present[:, video.scene.frames].any(axis=0)), seed
     )
-    cues = {
-        "speed": _relative(scene, np.hypot(*statistics.own_flow.T), 0.1),
-        "change": _relative(scene, statistics.change / (0.1 + statistics.texture), 1.0),
-        "enclosure": by_both,
-        "texture": statistics.texture,
+
+
+def _region_examples(video: ObjectnessMap, truth: Tubes, seed: int) -> Examples:
+    annotated = np.flatnonzero(truth.present.any(axis=0))
+    objects = video.hierarchy.superpixels.to_working(truth.boxes).astype(np.float32)
+    tables, overlaps = [], []
+    for frame in annotated[spaced_frames(len(annotated), _FRAMES)]:
+        table, boxes = video._describe(candidate_regions(video.scene, video.values, frame))
+        tables.append(table)
+        overlaps.append(box_iou(objects[:, frame, None], boxes).max(axis=0))
+    targets = np.concatenate(overlaps) ** 2  # the square spends the model on the few good regions
+    return _sample(video, FeatureTable.concatenate(tables), targets, np.arange(len(targets)), seed)
+
+
+def _stack(examples: list[Examples]) -> Examples:
+    return FeatureTable.concatenate([table for table, _ in examples]), np.concatenate([y for _, y in examples])
+
+
+class ObjectnessEstimator(NestedEstimator):
+    """Estimate how likely each superpixel is to lie on an object, and each region of a frame to be a whole one.
+
+    It maps each video's `MergeGraph` to an `ObjectnessMap`. Its features are the motion without the camera's, how
+    enclosed a superpixel is, and the same averaged along the flow. Where the truth is boxes, it learns from a mask
+    that is guessed within them.
+
+    Each of the three estimators may be a scikit-learn regressor, or a classifier with ``predict_proba``. None is
+    `BoostedTrees`, whose parameters can be set all the same, as in ``estimator__depth``.
+
+    Parameters
+    ----------
+    estimator : estimator or None, default None
+        Learns the share of a superpixel that lies on an object.
+    region_estimator : estimator or None, default None
+        Learns a region's overlap with an object, from its shape, its boundary, and its objectness beside that of its
+        surround. `RegionTracker` chooses its seeds by this, and `TubeRanker` reads it.
+    still_region_estimator : estimator or None, default None
+        The same without the features of motion, so that objects that stand still are found too.
+    smoothing : float, default 0.7
+        The objectness is averaged along the flow, over about ``1 / (1 - smoothing)`` frames. Try 0.3 to 0.9.
+    cv : int, default 3
+        The folds in which training videos are held out, so that each model learns from what the one before it
+        says of new videos.
+    random_state : int, RandomState or None, default None
+        The seed of the training. Within a `TubeProposer`, None takes the proposer's.
+    n_jobs : int or None, default None
+        Threads. Within a `TubeProposer`, None takes the proposer's. The result does not depend on it.
+
+    Attributes
+    ----------
+    estimator_, region_estimator_, still_region_estimator_ : estimator
+        The fitted clones.
+    feature_names_in_, region_feature_names_, still_region_feature_names_ : array of str
+        The features that each of them reads.
+    """
+
+    _learns = True
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    _rules: ClassVar[dict[str, Rule]] = {
+        "estimator": PREDICTOR,
+        "region_estimator": PREDICTOR,
+        "still_region_estimator": PREDICTOR,
+        "smoothing": number(0, 0.99),
+        "cv": integer(2),
+        "random_state": RANDOM_STATE,
+        "n_jobs": N_JOBS,
     }
-    activity = cues["speed"] * cues["change"] * cues["enclosure"]
-    noisy = cues | {
-        "turmoil": _relative(scene, statistics.turmoil, 0.01),
-        "motion enclosure": by_motion,
-        "colour enclosure": by_colour,
-    }
-    *means, recent, lasting = thread_map(
-        lambda job: spread(scene, *job),
-        [*((values, 0.85) for values in noisy.values()), (activity, 0.6), (activity, 0.97)],
-        n_jobs,
-    )
-    cues |= {f"mean {name}": values for name, values in zip(noisy, means, strict=True)}
-    cues |= {
-        "off centre": np.hypot(across, down),
-        "near rim": np.maximum(across, down),
-        "recent activity": _relative(scene, recent, 1e-3),
-        "lasting activity": _relative(scene, lasting, 1e-3),
-        "activity of its looks": _relative(scene, spread_by_looks(scene, activity, scene.area), 1e-3),
-        "looks like the rim": spread_in_space(
-            scene, spread_by_looks(scene, np.maximum(across, down) > 0.85, scene.area)
-        ),
-    }
-    hot = np.square(np.square(np.square(cues["recent activity"])))
-    cues["spreads from activity"], cues["distance from activity"] = _offset_from_mass(scene, hot)
-    return cues
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        region_estimator: Any = None,
+        still_region_estimator: Any = None,
+        smoothing: float = 0.7,
+        cv: int = 3,
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.region_estimator = region_estimator
+        self.still_region_estimator = still_region_estimator
+        self.smoothing = smoothing
+        self.cv = cv
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn from each video's `MergeGraph`, and its `Tubes` or boxes. Equal ``groups`` are held out together."""
+        self.fit_transform(X, y, groups)
+        return self
+
+    @single_threaded()
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> list[ObjectnessMap]:
+        """Fit, and return for each video the `ObjectnessMap` of models that have not seen it."""
+        records, seed = self._check_records(X, MergeGraph, "MergeClassifier"), draw_seed(self.random_state)
+        truths = labelled_videos([merges.hierarchy for merges in records], y)
+        folds = assign_folds(truths, groups, len(records), self.cv)
+        videos = map_videos(_describe, records, self.n_jobs)
+
+        def collect(examples_of: Any) -> dict[int, Examples]:
+            found = map_videos(lambda index, _: examples_of(videos[index], truths[index], seed), [*truths], self.n_jobs)
+            return dict(zip(truths, found, strict=True))
+
+        examples, fit = collect(_superpixel_examples), partial(self._fit_superpixels, seed=seed)
+        whole, names = fit([*examples.values()]), np.array(videos[0].features.names, object)
+        models = held_out_models(examples, folds, fit, whole)
+        videos = [self._estimate(video, models.get(index, whole), names) for index, video in enumerate(videos)]
+
+        examples, fit_regions = collect(_region_examples), partial(self._fit_regions, seed=seed)
+        if (both := fit_regions([*examples.values()])) is None:
+            raise ValueError(
+                f"The frames of {records[0].hierarchy.name} and all others have too few superpixels to rank regions. "
+                "Ask for more."
+            )
+        held_out = held_out_models(examples, folds, fit_regions, both)
+        self.estimator_, self.feature_names_in_ = whole, names
+        self.region_estimator_, self.region_feature_names_ = both[0]
+        self.still_region_estimator_, self.still_region_feature_names_ = both[1]
+        return [replace(video, region_models=held_out.get(index, both)) for index, video in enumerate(videos)]
+
+    def transform(self, X: Any) -> list[ObjectnessMap]:
+        """Return the `ObjectnessMap` of each video's `MergeGraph`."""
+        self._check_fitted()
+
+        def estimate(merges: MergeGraph, n_jobs: int) -> ObjectnessMap:
+            video = self._estimate(_describe(merges, n_jobs), self.estimator_, self.feature_names_in_)
+            return replace(video, region_models=self._region_models())
+
+        return map_videos(estimate, self._check_records(X, MergeGraph, "MergeClassifier"), self.n_jobs)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the features of a superpixel that ``estimator_`` reads."""
+        self._check_fitted()
+        return self.feature_names_in_.copy()
+
+    def _default_parts(self) -> dict[str, Any]:
+        return {
+            "estimator": BoostedTrees(n_trees=60, depth=4, learning_rate=0.15),
+            "region_estimator": BoostedTrees(n_trees=120, learning_rate=0.18, l2=5),
+            "still_region_estimator": BoostedTrees(n_trees=60, learning_rate=0.25, l2=5),
+        }
+
+    def _region_models(self) -> tuple[RegionModel, ...]:
+        return (
+            RegionModel(self.region_estimator_, self.region_feature_names_),
+            RegionModel(self.still_region_estimator_, self.still_region_feature_names_),
+        )
+
+    def _check_state(self) -> None:
+        for model, names in [(self.estimator_, self.feature_names_in_), *self._region_models()]:
+            check_model(model, names)
+
+    def _estimate(self, video: ObjectnessMap, model: Any, names: np.ndarray) -> ObjectnessMap:
+        values = predict_fractions(model, video.features.select(names))
+        return replace(video, values=spread(video.scene, values, float(self.smoothing)))
+
+    def _fit_superpixels(self, examples: list[Examples], seed: int) -> Any:
+        table, targets = _stack(examples)
+        return fit_fractions(self._part("estimator"), table.values, targets, seed)
+
+    def _fit_regions(self, examples: list[Examples], seed: int) -> tuple[RegionModel, ...] | None:
+        table, targets = _stack(examples)
+        if not len(targets):
+            return None
+        inputs = {"region_estimator": table.names, "still_region_estimator": table.names[:N_STILL_FEATURES]}
+        return tuple(
+            RegionModel(fit_fractions(self._part(part), table.select(names), targets, seed), np.array(names, object))
+            for part, names in inputs.items()
+        )

@@ -1,75 +1,153 @@
-"""Candidate tubes, and what the ranker is told about them."""
+"""The candidate tubes of one video."""
 
-from enum import IntEnum
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 
-from skstp.proposals.selection import mean_overlaps
-from skstp.tubes import box_area, box_iou
+from skstp.hierarchy import Hierarchy
+from skstp.masks import SuperpixelMask
+from skstp.pixels.overlap import areas_inside
+from skstp.proposals.boxes import hold_ends, video_tubes
+from skstp.proposals.frame_regions import cross_sections, spaced_frames
+from skstp.proposals.objectness_map import ObjectnessMap
+from skstp.runtime.threads import thread_map
+from skstp.tubes import Tubes
+
+_SAMPLES = 11  # frames in which the region models judge a tube
+_COLUMNS = ("boxes", "visible", "masks", "names", "members", "sources", "tracked", "region_scores")
 
 
-class Source(IntEnum):
-    """How a candidate was made."""
+@dataclass(frozen=True, eq=False, repr=False)
+class TubePool:
+    """The candidates that the sources found in one video: what a `TubeRanker` receives.
 
-    THRESHOLD = 0
-    PRIM = 1
-    CARRIED = 2
-    FUSED = 3
+    Attributes
+    ----------
+    hierarchy : Hierarchy
+    boxes : array of shape (n_tubes, n_frames, 4)
+        In pixels of the input.
+    visible : bool array of shape (n_tubes, n_frames)
+        Where a tube has a box and is not occluded.
+    sources : array of str
+        The name of each tube's source.
+    region_scores : array of shape (n_tubes, n_samples, 2)
+        In a few evenly spaced frames, the overlap with an object that the two region models of `ObjectnessEstimator`
+        estimate. It is 0 where the tube is not visible.
+    """
 
-
-class Pool(NamedTuple):
-    """One row for each candidate. Its *samples* are its regions in a few frames, the same ones for all."""
-
-    members: np.ndarray  # its superpixels, as packed bits
-    boxes: np.ndarray  # (n, n_frames, 4) in working pixels
-    visible: np.ndarray  # the share of frames in which it has superpixels
+    hierarchy: Hierarchy
+    boxes: np.ndarray
+    visible: np.ndarray
+    masks: np.ndarray
+    names: np.ndarray  # empty where the source gave none
+    members: np.ndarray  # the superpixels, as packed bits
     sources: np.ndarray
-    sample_boxes: np.ndarray  # (n, n_samples, 4)
-    sample_scores: np.ndarray  # (n, n_samples, 2): the two shape models' estimates of overlap; 0 where it is absent
+    tracked: np.ndarray  # whether it was tracked from a keyframe
+    region_scores: np.ndarray
+    main: "TubePool | None" = None  # of a further batch: the pool that it is compared with
+
+    def __len__(self) -> int:
+        return len(self.boxes)
 
     @property
-    def merit(self) -> np.ndarray:
-        """A first estimate of each candidate's overlap with an object, from its shapes alone."""
-        return self.sample_scores.mean(axis=(1, 2))
+    def sample_boxes(self) -> np.ndarray:
+        """The boxes in the frames of ``region_scores``."""
+        return self.boxes[:, spaced_frames(self.hierarchy.n_frames, _SAMPLES)]
 
-    def take(self, rows: np.ndarray | list[int]) -> "Pool":
-        return Pool(*(column[rows] for column in self))
+    @property
+    def mean_region_score(self) -> np.ndarray:
+        """A first estimate of each tube's overlap with an object."""
+        return self.region_scores.mean(axis=(1, 2))
 
-    @classmethod
-    def join(cls, pools: list["Pool"]) -> "Pool":
-        return cls(*map(np.concatenate, zip(*pools, strict=True)))
+    def tubes(self, rows: np.ndarray, scores: np.ndarray | None = None) -> Tubes:
+        """Return some of the candidates as `Tubes`, in the order of ``rows``."""
+        names = self.names[rows].tolist()
+        return video_tubes(
+            self.hierarchy,
+            self.boxes[rows],
+            scores=scores,
+            masks=self.masks[rows],
+            names=names if any(names) else None,
+            occluded=~self.visible[rows],
+        )
+
+    def __repr__(self) -> str:
+        return f"TubePool({len(self)} tubes in {self.hierarchy.n_frames} frames)"
 
 
-def describe_tubes(pool: Pool, witnesses: Pool) -> np.ndarray:
-    """Return the ranker's features (n, n_features).
+def join_pools(pools: Sequence[TubePool]) -> TubePool:
+    columns: dict[str, Any] = {name: np.concatenate([getattr(pool, name) for pool in pools]) for name in _COLUMNS}
+    return replace(pools[0], **columns)
 
-    ``witnesses`` is the video's main pool. Tubes carried from different frames agree only if they follow a thing.
-    """
-    boxes, present = pool.boxes, ~np.isnan(pool.boxes[..., 0])
-    duration = present.sum(axis=1)
-    sizes = np.nan_to_num(np.log(box_area(boxes)))
-    mean_size = sizes.sum(axis=1) / duration
-    scores, still = np.sort(pool.sample_scores[..., 0], axis=1), pool.sample_scores[..., 1].mean(axis=1)
-    n_samples, mean = scores.shape[1], scores.mean(axis=1)
 
-    carried = witnesses.sample_boxes[witnesses.sources == Source.CARRIED]
-    agreement = mean_overlaps(np.concatenate([carried, pool.sample_boxes]), np.arange(len(carried)))[:, len(carried) :]
-    agreement *= agreement < 0.999  # no tube is its own witness
-    squares = np.square(agreement)
-    features = [
-        mean,
-        mean * n_samples / (scores > 0).sum(axis=1).clip(1),
-        *scores[:, [n_samples // 4, n_samples // 2, -1]].T,
-        mean / (witnesses.sample_scores[..., 0].mean(axis=1).max() + 1e-6),
-        still,
-        still / (witnesses.sample_scores[..., 1].mean(axis=1).max() + 1e-6),
-        box_iou(boxes[:, 1:], boxes[:, :-1]).sum(axis=1) / (duration - 1).clip(1),
-        np.sqrt((np.square(sizes - mean_size[:, None]) * present).sum(axis=1) / duration),
-        pool.visible,
-        duration / boxes.shape[1],
-        np.square(squares).sum(axis=0) / max(1, len(carried)),
-        np.sqrt(np.square(np.square(squares)).sum(axis=0)),
-        *(pool.sources == source for source in (Source.THRESHOLD, Source.CARRIED, Source.FUSED)),
-    ]
-    return np.array(features, np.float32).T
+def _objects(items: Sequence[Any]) -> np.ndarray:
+    return np.fromiter(items, object, len(items))
+
+
+class PoolBuilder:
+    """Turns what sources find in one video into pools, without the tubes whose boxes it has had before."""
+
+    def __init__(self, objectness: ObjectnessMap, full_duration: bool, n_jobs: int | None) -> None:
+        self._objectness, self._full_duration, self._n_jobs = objectness, full_duration, n_jobs
+        self._seen: set[bytes] = set()
+
+    def add(self, tubes: Any, source: str, tracked: bool = False) -> TubePool:
+        """Return the new and visible ones among a source's tubes."""
+        hierarchy, tubes = self._objectness.hierarchy, self._checked(tubes, source)
+        boxes = hold_ends(tubes.boxes) if self._full_duration else tubes.boxes
+        visible, kept = tubes.present & ~tubes.occluded, []
+        for index in np.flatnonzero(visible.any(axis=1)).tolist():
+            if (key := boxes[index].tobytes()) not in self._seen:
+                self._seen.add(key)
+                kept.append(index)
+        members = self._members(tubes)[kept]
+        if tubes.masks is None:
+            masks = _objects([SuperpixelMask(hierarchy.superpixels, bits) for bits in members])
+        else:
+            masks = _objects(tubes.masks)[kept]
+        batches = np.array_split(members, effective_n_jobs(self._n_jobs))
+        return TubePool(
+            hierarchy,
+            boxes[kept],
+            visible[kept],
+            masks,
+            _objects(tubes.names or [""] * len(tubes))[kept],
+            members,
+            np.full(len(kept), source),
+            np.full(len(kept), tracked),
+            np.concatenate(list(thread_map(self._score_regions, batches, self._n_jobs))),
+        )
+
+    def _checked(self, tubes: Any, source: str) -> Tubes:
+        hierarchy = self._objectness.hierarchy
+        if not isinstance(tubes, Tubes):
+            raise TypeError(f"The source {source!r} must return Tubes, and gave a {type(tubes).__name__}.")
+        if tubes.n_frames != hierarchy.n_frames or tubes.frame_shape not in (None, hierarchy.superpixels.frame_shape):
+            raise ValueError(
+                f"The source {source!r} gave tubes for {tubes.n_frames} frames of the shape {tubes.frame_shape}, but "
+                f"{hierarchy.name} has {hierarchy.n_frames} of {hierarchy.superpixels.frame_shape}. "
+                "Give a box for every frame, in pixels of the input, with NaN where there is none."
+            )
+        return tubes
+
+    def _members(self, tubes: Tubes) -> np.ndarray:
+        """Return each tube's superpixels as packed bits: its own, or those that lie mostly inside it."""
+        superpixels = self._objectness.hierarchy.superpixels
+        members = np.empty((len(tubes), (len(superpixels) + 7) // 8), np.uint8)
+        for index, mask in enumerate(tubes.masks or [None] * len(tubes)):
+            if isinstance(mask, SuperpixelMask) and mask.superpixels is superpixels:
+                members[index] = mask.members
+            else:
+                inside = 2 * areas_inside(superpixels, tubes[index])[0] > self._objectness.scene.area
+                members[index] = np.packbits(inside, bitorder="little")
+        return members
+
+    def _score_regions(self, members: np.ndarray) -> np.ndarray:
+        objectness, frames = self._objectness, spaced_frames(self._objectness.hierarchy.n_frames, _SAMPLES)
+        sections, is_empty = cross_sections(objectness.scene, members, frames)
+        scores = np.zeros((*is_empty.shape, len(objectness.region_models)), np.float32)
+        scores[~is_empty] = objectness._region_scores(objectness._describe(sections)[0])
+        return scores

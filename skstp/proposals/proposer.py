@@ -1,112 +1,145 @@
-"""`RandomPrimProposer`: from merge probabilities to tubes."""
+"""`TubeProposer`: pool the tubes of several sources, and rank them."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
+from sklearn.base import clone
 
-from skstp.hierarchy import Hierarchy
-from skstp.learning.crossfit import assign_folds, canonical_order
-from skstp.masks import SuperpixelMask
-from skstp.pixels.overlap import areas_inside
+from skstp.learning.seeding import draw_seed
+from skstp.learning.truth import labelled_videos
 from skstp.prim.merge import MergeGraph
-from skstp.prim.sampler import Growth
-from skstp.prim.sampling import sample_proposals
-from skstp.proposals.search import Effort, Search, ShapeModels
-from skstp.proposals.training import Lesson, fit_search
-from skstp.proposals.truth import training_truth
-from skstp.runtime.estimator import BOOLEAN, N_JOBS, Rule, VideoEstimator, integer, one_of
-from skstp.runtime.threads import map_videos
-from skstp.superpixels import Superpixels
+from skstp.proposals.base import Proposer
+from skstp.proposals.fusion import fuse
+from skstp.proposals.objectness import ObjectnessEstimator
+from skstp.proposals.objectness_map import ObjectnessMap
+from skstp.proposals.pool import PoolBuilder, TubePool, join_pools
+from skstp.proposals.ranker import TubeRanker
+from skstp.proposals.selection import SCORE_POWERS, diverse_order
+from skstp.proposals.sources import PrimSource, RegionTracker, ThresholdSource, TubeSource
+from skstp.runtime.estimator import Rule, integer, one_of
+from skstp.runtime.nested import NestedEstimator, with_current_parameters
+from skstp.runtime.threads import map_videos, thread_map
 from skstp.tubes import Tubes
 
-MAX_PROPOSALS = 100_000
-_FOLDS = 3
-_RANDOM_STATE = Rule(lambda value: isinstance(value, np.random.RandomState), "a RandomState")
+_FUSED = "fused"
 
 
-def _object_sizes(superpixels: Superpixels, truth: Tubes) -> np.ndarray:
-    """Return the share of the video that each object fills, judged by the frames where it is annotated."""
-    n_annotated = truth.present.sum(axis=1)
-    volumes = areas_inside(superpixels, truth).sum(axis=1)
-    return volumes[n_annotated > 0] / n_annotated[n_annotated > 0] / superpixels.maps[0].size
+def _named(sources: Any) -> list[tuple[str, Any]]:
+    """Return sources as pairs. One with no name takes that of its class, as in `sklearn.pipeline.make_pipeline`."""
+    if not isinstance(sources, list | tuple):
+        return []
+    return [
+        each if isinstance(each, tuple) and len(each) == 2 else (type(each).__name__.lower(), each) for each in sources
+    ]
 
 
-class RandomPrimProposer(VideoEstimator):
-    """Grow tubes from each video's supervoxels, and rank them.
+def _are_sources(value: Any) -> bool:
+    names, sources = zip(*_named(value) or [("", None)], strict=True)
+    taken = {_FUSED, *TubeProposer._get_param_names()}
+    return (
+        all(isinstance(name, str) and "__" not in name and name not in taken for name in names)
+        and len({*names}) == len(names)
+        and all(isinstance(source, TubeSource) or source == "drop" for source in sources)
+        and any(source != "drop" for source in sources)
+    )
 
-    With ``rank=False`` this is the randomized Prim of Oneata et al., section 4.1. By default those draws are one
-    source of a pool, beside the regions of a learned objectness, regions of keyframes carried through time, and
-    votes among all these. A learned ranker scores the pool, and the order weighs score against novelty.
+
+class _Parts(NamedTuple):
+    objectness: ObjectnessEstimator
+    sources: dict[str, TubeSource]
+    ranker: TubeRanker
+
+
+class TubeProposer(Proposer, NestedEstimator):
+    """Pool the tubes that several sources find in each video, and rank them.
+
+    The parts nest as in scikit-learn's meta-estimators, whether they are given or left at None:
+    ``ranker__estimator__C`` and ``objectness__smoothing`` are parameters, and so is ``tracker__n_seeds``, by the
+    source's name. A parameter that only acts in `predict` needs no refit.
 
     Parameters
     ----------
-    n_proposals : int
+    objectness : ObjectnessEstimator or None, default None
+        Tells the sources where objects are likely. None is ``ObjectnessEstimator()``.
+    sources : list of (str, TubeSource) or None, default None
+        The sources, each with a name of its own. Setting a name to ``"drop"`` leaves that source out. None is
+        ``[("threshold", ThresholdSource()), ("tracker", RegionTracker()), ("prim", PrimSource())]``.
+    ranker : TubeRanker or None, default None
+        Scores and orders the pool. None is ``TubeRanker()``.
+    n_fused : int, default 100
+        For each of this many good tubes, those like it vote on every superpixel, and the result joins the pool.
+        0 turns that off. Try 0 to 200.
+    n_proposals : int, default 100
         The most tubes for a video. Asking for fewer gives the head of the longer list.
-    rank : bool
-        False gives the paper's proposals: in the order of sampling, with NaN scores.
-    full_duration : bool
-        Whether every tube has a box in every frame. Prim then grows on until it does, and other tubes keep their last
-        box. Otherwise a tube begins and ends where it finds its object.
-    stop_draw : {"proposal", "step"}
-        Whether the stopping rule draws one threshold for a proposal, as Manen et al. do, or one at every step.
-    n_keyframes, n_seeds : int
-        How many frames regions are carried from, and how many from each. Only with ``rank``.
-    n_draws : int
-        Draws of Prim in the pool. More are made if ``n_proposals`` needs them. Only with ``rank``.
-    n_fused : int
-        How many of the best tubes call a vote. Only with ``rank``.
-    random_state : int, RandomState or None
-    n_jobs : int or None
-        Threads, over videos and keyframes. The result does not depend on it.
+    full_duration : bool, default False
+        Whether every tube has a box in every frame, keeping its last one where it is not seen. Otherwise a tube
+        begins and ends where it finds its object.
+    random_state : int, RandomState or None, default 0
+        The seed of the training and of the draws. Each video has a stream of its own, by its content.
+    n_jobs : int or None, default None
+        Threads, over videos and within them. None is 1, and -1 is all cores. The result does not depend on it.
 
     Attributes
     ----------
-    sizes_ : array of shape (n_objects,)
-        The size prior: the share of its video that each training object fills, sorted.
-    objectness_model_, shape_model_, still_shape_model_, ranker_ : classifier or None
-        The models of the ranked search, or None without ``rank``.
+    objectness_ : ObjectnessEstimator
+    sources_ : dict of TubeSource
+    ranker_ : TubeRanker
+        The fitted clones of the parts.
+
+    Examples
+    --------
+    >>> proposer = TubeProposer().set_params(tracker__n_seeds=10, prim="drop", ranker__estimator__C=0.1)
+    >>> proposer.sources
+    [('threshold', ThresholdSource()), ('tracker', RegionTracker(n_seeds=10)), ('prim', 'drop')]
     """
 
-    _learns = True
-    _rules: ClassVar[dict[str, Rule]] = {
-        "n_proposals": integer(1, MAX_PROPOSALS),
-        "rank": BOOLEAN,
-        "full_duration": BOOLEAN,
-        "stop_draw": one_of("proposal", "step"),
-        "n_keyframes": integer(1, 200),
-        "n_seeds": integer(0, 1000),
-        "n_draws": integer(0, 20_000),
+    _rules: ClassVar[dict[str, Rule]] = Proposer._rules | {
+        "objectness": Rule(lambda value: isinstance(value, ObjectnessEstimator), "an ObjectnessEstimator")
+        | one_of(None),
+        "sources": Rule(_are_sources, "a list of (name, TubeSource) with distinct names that are no parameter's")
+        | one_of(None),
+        "ranker": Rule(lambda value: isinstance(value, TubeRanker), "a TubeRanker") | one_of(None),
         "n_fused": integer(0, 2000),
-        "random_state": integer(0, 2**32 - 1) | one_of(None) | _RANDOM_STATE,
-        "n_jobs": N_JOBS,
     }
 
     def __init__(
         self,
+        objectness: ObjectnessEstimator | None = None,
+        sources: list[Any] | None = None,
+        ranker: TubeRanker | None = None,
         *,
-        n_proposals: int = 100,
-        rank: bool = True,
-        full_duration: bool = False,
-        stop_draw: str = "proposal",
-        n_keyframes: int = 8,
-        n_seeds: int = 40,
-        n_draws: int = 400,
         n_fused: int = 100,
+        n_proposals: int = 100,
+        full_duration: bool = False,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_proposals = n_proposals
-        self.rank = rank
-        self.full_duration = full_duration
-        self.stop_draw = stop_draw
-        self.n_keyframes = n_keyframes
-        self.n_seeds = n_seeds
-        self.n_draws = n_draws
+        self.objectness = objectness
+        self.sources = sources
+        self.ranker = ranker
         self.n_fused = n_fused
+        self.n_proposals = n_proposals
+        self.full_duration = full_duration
         self.random_state = random_state
         self.n_jobs = n_jobs
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters. With ``deep``, also each source under its name, and the parameters of all parts."""
+        found = super().get_params(deep)
+        for name, source in _named(self._part("sources")) if deep else ():
+            own = source.get_params() if hasattr(source, "get_params") else {}
+            found |= {name: source} | {f"{name}__{key}": value for key, value in own.items()}
+        return found
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, those of the parts included. A source's name replaces that source."""
+        self.sources = params.pop("sources", self.sources)
+        sources = _named(self._part("sources"))
+        if {key.partition("__")[0] for key in params} & {name for name, _ in sources}:
+            self.sources = [(name, params.pop(name, source)) for name, source in sources]
+        return super().set_params(**params)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn from each video's `MergeGraph`, and its `Tubes` or boxes (n_objects, n_frames, 4).
@@ -115,80 +148,101 @@ class RandomPrimProposer(VideoEstimator):
         same scene equal ``groups``, so that they are held out together.
         """
         records = self._check_records(X, MergeGraph, "MergeClassifier")
-        hierarchies = [merges.graph.hierarchy for merges in records]
-        truths = training_truth(hierarchies, y)
-        labelled = [index for index in canonical_order(hierarchies, truths) if truths[index].present.any()]
-        if not labelled:
-            raise ValueError(f"y has no box for {hierarchies[0].name} or any other video. Annotate at least one frame.")
-        by_video = [_object_sizes(hierarchies[index].superpixels, truths[index]) for index in labelled]
-        sizes = np.sort(np.concatenate(by_video))
+        labelled = labelled_videos([merges.hierarchy for merges in records], y)
+        shared, truths = self._shared_parameters(), list(labelled.values())
+        parts = self._with_parameters(_Parts(*map(clone, self._given_parts())), shared)
+        maps = parts.objectness.fit_transform(records, y, groups)
+        maps = [maps[index] for index in labelled]
+        for source in parts.sources.values():
+            source.fit(maps, truths)
 
-        def prepare(index: int, n_jobs: int) -> Lesson:
-            search = Search(records[index], self._effort(), n_jobs)
-            return Lesson(search, truths[index], self._growth(sizes, hierarchies[index]))
+        def gather(objectness: ObjectnessMap, n_jobs: int) -> TubePool:
+            sources = self._with_parameters(parts, shared | {"n_jobs": n_jobs}).sources
+            return self._pool(objectness, sources, PoolBuilder(objectness, self.full_duration, n_jobs), n_jobs)
 
-        models: Any = None, (None, None), None
-        if self.rank:
-            folds = assign_folds(labelled, groups, len(records), _FOLDS)
-            models = fit_search(map_videos(prepare, labelled, self.n_jobs), folds, self._seed(), self.n_jobs)
-        self.sizes_ = sizes
-        self.objectness_model_, (self.shape_model_, self.still_shape_model_), self.ranker_ = models
+        parts.ranker.fit(map_videos(gather, maps, self.n_jobs), truths)
+        self.objectness_, self.sources_, self.ranker_ = parts
         return self
 
     def predict(self, X: Any) -> list[Tubes]:
-        """Return the `Tubes` of each video's `MergeGraph`."""
+        """Return the `Tubes` of each video's `MergeGraph`, best first."""
         self._check_fitted()
         records = self._check_records(X, MergeGraph, "MergeClassifier")
-        if self.rank and self.ranker_ is None:
-            raise NotFittedError("RandomPrimProposer was fitted with rank=False, and has no ranker. Fit it again.")
-        seed = self._seed()
-        return map_videos(lambda merges, n_jobs: self._propose(merges, seed, n_jobs), records, self.n_jobs)
+        fitted, shared = _Parts(self.objectness_, self.sources_, self.ranker_), self._shared_parameters()
 
-    def transform(self, X: Any) -> list[Tubes]:
-        """Do as `predict` does."""
-        return self.predict(X)
+        def propose(merges: MergeGraph, n_jobs: int) -> Tubes:
+            batches = list(self._ranked(merges, self._with_parameters(fitted, shared | {"n_jobs": n_jobs}), n_jobs))
+            if len(batches) == 1:
+                return batches[0]
+            # Unions of the same superpixels are stored compactly, so they are kept as they are.
+            return replace(Tubes.concatenate(batches), masks=sum((batch.masks or () for batch in batches), ()))
 
-    def score(self, X: Any, y: Any) -> float:
-        """Return the mean, over objects, of the best average overlap of any proposal (mBAO, equation 6)."""
-        from skstp.metrics import mbao  # the metrics build on the estimators' records
+        return map_videos(propose, records, self.n_jobs)
 
-        return mbao(y, self.predict(X))
+    def _default_parts(self) -> dict[str, Any]:
+        sources = [("threshold", ThresholdSource()), ("tracker", RegionTracker()), ("prim", PrimSource())]
+        return {"objectness": ObjectnessEstimator(), "sources": sources, "ranker": TubeRanker()}
 
-    def _seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(2**31))
+    def _given_parts(self) -> _Parts:
+        sources = {name: source for name, source in _named(self._part("sources")) if source != "drop"}
+        return _Parts(self._part("objectness"), sources, self._part("ranker"))
 
-    def _effort(self) -> Effort:
-        return Effort(self.n_keyframes, self.n_seeds, self.n_draws, self.n_fused)
+    def _shared_parameters(self) -> dict[str, Any]:
+        """Return the values for those parameters of the parts that are None."""
+        shared = {name: getattr(self, name) for name in Proposer._rules}
+        return shared | {"random_state": draw_seed(self.random_state)}
 
-    def _growth(self, sizes: np.ndarray, hierarchy: Hierarchy) -> Growth:
-        volume, draw_once = hierarchy.superpixels.maps.size, self.stop_draw == "proposal"
-        # Draws that swallow the background would take most of the pool's time, and never be ranked high.
-        largest = 1.25 * max(sizes[-1], 0.2) * volume if self.rank else np.inf
-        return Growth(sizes * volume, hierarchy.n_frames, bool(self.full_duration), draw_once, float(largest))
-
-    def _search(self, merges: MergeGraph, growth: Growth, seed: int, n_jobs: int) -> list[np.ndarray]:
-        search = Search(merges, self._effort(), n_jobs)
-        search.estimate_objectness(self.objectness_model_)
-        pool = search.gather(ShapeModels(self.shape_model_, self.still_shape_model_), growth, seed)
-        batches = [
-            (batch.members, batch.boxes, scores)
-            for batch, scores in search.ranked(pool, self.ranker_, self.n_proposals)
-        ]
-        return [np.concatenate(column) for column in zip(*batches, strict=True)]
-
-    def _propose(self, merges: MergeGraph, seed: int, n_jobs: int) -> Tubes:
-        hierarchy = merges.graph.hierarchy
-        superpixels, video, growth = hierarchy.superpixels, hierarchy.video, self._growth(self.sizes_, hierarchy)
-        if self.rank:
-            members, boxes, scores = self._search(merges, growth, seed, n_jobs)
-        else:
-            (members, boxes), scores = sample_proposals(merges, growth, self.n_proposals, seed), None
-        return Tubes(
-            superpixels.to_input(boxes),
-            scores,
-            masks=[SuperpixelMask(superpixels, bits) for bits in members],
-            frame_shape=superpixels.frame_shape,
-            start=video.start if video else 0,
-            stride=video.stride if video else 1,
-            video=video,
+    def _with_parameters(self, fitted: _Parts, shared: dict[str, Any]) -> _Parts:
+        given = self._given_parts()
+        return _Parts(
+            with_current_parameters("objectness", given.objectness, fitted.objectness, **shared),
+            {
+                name: with_current_parameters(name, source, fitted.sources.get(name), **shared)
+                for name, source in given.sources.items()
+            },
+            with_current_parameters("ranker", given.ranker, fitted.ranker, **shared),
         )
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        given = self._given_parts()
+        for part in (given.objectness, *given.sources.values(), given.ranker):
+            part._check_parameters()
+
+    def _check_state(self) -> None:
+        for part in (self.objectness_, *self.sources_.values(), self.ranker_):
+            part._check_fitted()
+        self._with_parameters(_Parts(self.objectness_, self.sources_, self.ranker_), {})
+
+    def _pool(
+        self, objectness: ObjectnessMap, sources: dict[str, TubeSource], builder: PoolBuilder, n_jobs: int
+    ) -> TubePool:
+        pool = join_pools(
+            [
+                builder.add(source.transform([objectness])[0], name, isinstance(source, RegionTracker))
+                for name, source in sources.items()
+            ]
+        )
+        boxes, scores = pool.sample_boxes, pool.mean_region_score
+        leaders = np.array_split(diverse_order(boxes, scores, self.n_fused, SCORE_POWERS), n_jobs)
+        fused = list(thread_map(lambda some: fuse(pool.members, boxes, scores, some), leaders, n_jobs))
+        return join_pools([pool, builder.add(objectness._packed_tubes(np.concatenate(fused)), _FUSED)])
+
+    def _ranked(self, merges: MergeGraph, parts: _Parts, n_jobs: int) -> Iterator[Tubes]:
+        """Yield the list in batches: the pool in order, then what the sources offer to fill it."""
+        (objectness,) = parts.objectness.transform([merges])
+        builder, count = PoolBuilder(objectness, self.full_duration, n_jobs), 0
+
+        def pools() -> Iterator[TubePool]:
+            yield (main := self._pool(objectness, parts.sources, builder, n_jobs))
+            for name, source in parts.sources.items():
+                for tubes in source.further_tubes(objectness):
+                    if not len(batch := builder.add(tubes, name)):  # the source has begun to repeat itself
+                        break
+                    yield replace(batch, main=main)
+
+        for pool in pools():
+            tubes = parts.ranker.transform([pool])[0][: self.n_proposals - count]
+            yield replace(tubes, ids=count + np.arange(len(tubes)))
+            if (count := count + len(tubes)) == self.n_proposals:
+                return

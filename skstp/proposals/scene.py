@@ -7,7 +7,7 @@ import numpy as np
 from skstp.pixels.analysis import Analysis
 from skstp.pixels.neighbours import adjacency
 from skstp.pixels.statistics import euclidean
-from skstp.prim.features import rim_lengths
+from skstp.prim.pair_features import rim_lengths
 from skstp.proposals.palette import appearance_codes
 from skstp.runtime.jit import kernel
 from skstp.runtime.threads import thread_map
@@ -67,7 +67,7 @@ def motion_contrast(analysis: Analysis) -> np.ndarray:
 
 
 def colour_contrast(analysis: Analysis) -> np.ndarray:
-    """Return the difference in looks across each spatial edge, in 0..3."""
+    """Return the difference in appearance across each spatial edge, in 0..3."""
     cues = analysis.spatial.values
     return cues[:, 0] + cues[:, 1] + cues[:, 4].clip(max=1)
 

@@ -4,6 +4,9 @@ import numpy as np
 
 from skstp.runtime.jit import vector_kernel
 
+SCORE_POWERS = (0.8, 0.8, 4.0)
+"""Two picks in three look for a new object, and the third for a tighter tube."""
+
 
 @vector_kernel
 def _mean_overlaps(sides: np.ndarray, chosen: int, overlaps: np.ndarray) -> None:
@@ -26,13 +29,13 @@ def _mean_overlaps(sides: np.ndarray, chosen: int, overlaps: np.ndarray) -> None
 
 
 @vector_kernel
-def _pick(sides: np.ndarray, worth: np.ndarray, count: int) -> np.ndarray:
+def _pick(sides: np.ndarray, utility: np.ndarray, count: int) -> np.ndarray:
     order = np.empty(count, np.int64)
-    overlaps, gains = np.empty(worth.shape[1], np.float32), np.empty(worth.shape[1], np.float32)
+    overlaps, gains = np.empty(utility.shape[1], np.float32), np.empty(utility.shape[1], np.float32)
     novelty = np.ones(len(gains), np.float32)
     bits = gains.view(np.int32)  # they order as non-negative floats do, and their maximum vectorises
     for place in range(count):
-        most, best, turn = np.int32(-1), 0, worth[place % len(worth)]
+        most, best, turn = np.int32(-1), 0, utility[place % len(utility)]
         for n in range(len(gains)):
             gains[n] = turn[n] * novelty[n]
         for n in range(len(bits)):
@@ -59,14 +62,14 @@ def _by_side(boxes: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.nan_to_num(boxes).transpose(1, 2, 0), np.float32)
 
 
-def diverse_order(boxes: np.ndarray, scores: np.ndarray, count: int, greed: tuple[float, ...] = (1.0,)) -> np.ndarray:
+def diverse_order(boxes: np.ndarray, scores: np.ndarray, count: int, powers: tuple[float, ...] = (1.0,)) -> np.ndarray:
     """Return the first ``count`` of tubes (n, n_frames, 4).
 
-    Each next one has the highest ``score ** greed`` times the share of it that no earlier one explains.
-    The picks take the values of ``greed`` in turn.
+    Each next one has the highest ``score ** power`` times the share of it that no earlier one explains.
+    The picks take the values of ``powers`` in turn.
     """
-    worth = (scores.clip(1e-6) ** np.array(greed)[:, None]).astype(np.float32, order="C")
-    return _pick(_by_side(boxes), worth, min(count, len(scores)))
+    utility = (scores.clip(1e-6) ** np.array(powers, float)[:, None]).astype(np.float32, order="C")
+    return _pick(_by_side(boxes), utility, min(count, len(scores)))
 
 
 def mean_overlaps(boxes: np.ndarray, chosen: np.ndarray) -> np.ndarray:

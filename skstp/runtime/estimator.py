@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -60,6 +61,9 @@ BOOLEAN = one_of(True, False)
 CALLABLE = Rule(callable, "a callable")
 PATH = Rule(lambda value: isinstance(value, str | os.PathLike), "a path")
 N_JOBS = Rule(lambda value: value is None or (isinstance(value, Integral) and value != 0), "None or a non-zero integer")
+RANDOM_STATE = (
+    integer(0, 2**32 - 1) | one_of(None) | Rule(lambda value: isinstance(value, np.random.RandomState), "a RandomState")
+)
 
 
 class VideoEstimator(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -81,6 +85,9 @@ class VideoEstimator(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         for name, rule in self._rules.items():
             if not rule.accepts(value := getattr(self, name)):
                 raise ValueError(f"{type(self).__name__}: {name} must be {rule.wording}; got {value!r}.")
+
+    def _check_state(self) -> None:
+        """Raise unless the fitted attributes, which may come from a file, are all there and agree with each other."""
 
     def _warn_unused(self, names: Iterable[str], mode: str) -> None:
         """Warn of those of the parameters that are not at their defaults, since they do nothing in ``mode``."""
@@ -107,6 +114,6 @@ class VideoEstimator(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
                 raise TypeError(
                     f"{step} takes the {kind.__name__} that {maker} makes of each video, but X[{index}] is a "
                     f"{type(record).__name__}. Order the steps as SupervoxelSegmenter, UESFlattener (optional), "
-                    "PairFeatureExtractor, MergeClassifier, RandomPrimProposer."
+                    "PairFeatureExtractor, MergeClassifier, TubeProposer."
                 )
         return records

@@ -55,7 +55,10 @@ class Linker:
         self._worth[chains] += _merit(len(tubes)) * tubes.n_frames
         assert tubes.masks is not None
         assert tubes.frame_shape is not None
-        slots = self._store.put({"boxes": tubes.boxes}), self._store.put(pack_masks(tubes.masks, range(tubes.n_frames)))
+        slots = (
+            self._store.put({"boxes": tubes.boxes, "occluded": tubes.occluded}),
+            self._store.put(pack_masks(tubes.masks, range(tubes.n_frames))),
+        )
         self._windows.append(_Stored(origin, origin + tubes.n_frames, chains, tubes.scores, *slots))
         self._tails, self._frame_shape = tubes.boxes[:, -self._overlap :].copy(), tubes.frame_shape
 
@@ -81,15 +84,17 @@ class Linker:
         places[chosen] = np.arange(len(chosen))
         edges = [0, *(window.origin + self._overlap // 2 for window in self._windows[1:]), self._windows[-1].stop]
         boxes = blank_boxes(len(chosen), edges[-1])
+        occluded = np.zeros(boxes.shape[:2], bool)
         totals, lengths = np.zeros((2, len(chosen)))
         pieces: list[list[Piece]] = [[] for _ in chosen]
         for window, first, stop in zip(self._windows, edges, edges[1:], strict=False):
             rows = np.flatnonzero(places[window.chains] >= 0)
-            tubes, stored = places[window.chains[rows]], self._store.get(window.boxes_slot)["boxes"]
-            boxes[tubes, first:stop] = stored[rows, first - window.origin : stop - window.origin]
+            tubes, stored = places[window.chains[rows]], self._store.get(window.boxes_slot)
+            part = rows, slice(first - window.origin, stop - window.origin)
+            boxes[tubes, first:stop], occluded[tubes, first:stop] = stored["boxes"][part], stored["occluded"][part]
             totals[tubes] += window.scores[rows] * (stop - first)
             lengths[tubes] += stop - first
             for tube, row in zip(tubes, rows.tolist(), strict=True):
                 pieces[tube].append(Piece(first, stop, window.origin, StoredMask(self._store, window.masks_slot, row)))
         masks = [PiecewiseMask(parts, self._frame_shape) for parts in pieces]
-        return Tubes(boxes, totals / lengths, masks=masks, frame_shape=self._frame_shape)
+        return Tubes(boxes, totals / lengths, masks=masks, occluded=occluded, frame_shape=self._frame_shape)

@@ -13,26 +13,27 @@ from sklearn.utils.validation import check_is_fitted
 
 from skstp.io.video import Video, open_video
 from skstp.presets.loading import load_pipeline
-from skstp.proposals.proposer import RandomPrimProposer
+from skstp.proposals.base import Proposer
 from skstp.runtime.estimator import integer
 from skstp.runtime.threads import single_threaded
 from skstp.shots.linking import POOL, Linker
 from skstp.shots.windows import windows
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
 from skstp.tubes import Tubes
+from skstp.tubes.ids import with_distinct_ids
 from skstp.tubes.shots import join_shots, keep_small
 
 Preset: TypeAlias = str | os.PathLike[str] | Pipeline
-WINDOW = 96
+WINDOW = 128
 _OVERLAP = 4
 
 
 def _configure(preset: Preset, n_proposals: int, random_state: Any, n_jobs: int | None) -> Pipeline:
     """Return the preset's pipeline with these settings, checked before any frame is decoded."""
     pipe = preset if isinstance(preset, Pipeline) else load_pipeline(preset)
-    if not isinstance(pipe[0], SupervoxelSegmenter) or not isinstance(pipe[-1], RandomPrimProposer):
+    if not isinstance(pipe[0], SupervoxelSegmenter) or not isinstance(pipe[-1], Proposer):
         raise TypeError(
-            "The preset's Pipeline must start with a SupervoxelSegmenter and end with a RandomPrimProposer."
+            "The Pipeline must start with a SupervoxelSegmenter and end with a TubeProposer or RandomPrimProposer."
         )
     check_is_fitted(pipe[-1], msg="The preset's Pipeline is not fitted. Call its fit, or name a shipped preset.")
     # Shallow copies leave the caller's steps as they are, and do not duplicate a flow network that one may hold.
@@ -54,7 +55,7 @@ def _window_size(window: int, pipe: Pipeline) -> int:
 def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) -> Iterator[Tubes]:
     proposer, overlap = pipe[-1], min(_OVERLAP, size // 2)
     pooling = copy(proposer).set_params(n_proposals=max(proposer.n_proposals, POOL))
-    split_shots = bool(proposer.rank) if split_shots is None else split_shots
+    split_shots = bool(getattr(proposer, "rank", True)) if split_shots is None else split_shots
     stream = windows(video, resolution=pipe[0].resolution, size=size, overlap=overlap, split_shots=split_shots)
 
     def describe(frames: Video, first: int) -> Any:
@@ -84,7 +85,7 @@ def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) ->
         return replace(tubes, start=shot.start, stride=shot.stride, video=shot)
 
     # The hold on OpenCV's threads ends before each yield, as the caller's own code runs then.
-    return iter(single_threaded()(next_shot), None)
+    return with_distinct_ids(iter(single_threaded()(next_shot), None))
 
 
 def propose_shots(
@@ -109,7 +110,7 @@ def propose_shots(
         As in `propose`.
     n_proposals : int, default 100
         The most tubes for each shot.
-    window : int, default 96
+    window : int, default 128
         The most frames held at once, which sets the peak memory. A longer shot is done in overlapping windows,
         whose tubes are linked.
 
@@ -118,6 +119,7 @@ def propose_shots(
     Tubes
         Those of one shot, best first; ``start`` is the frame of the source at which it begins. To resume after
         a shot, call again with ``start=shot.start + shot.n_frames * shot.stride``: the remaining shots are the same.
+        The ids count on from shot to shot, from 0 in each call.
     """
     handle = open_video(video, start=start, stop=stop, stride=stride, allow_partial=allow_partial)
     pipe = _configure(preset, n_proposals, random_state, n_jobs)
@@ -132,7 +134,7 @@ def _share_out(shots: list[Tubes], n_proposals: int) -> Tubes:
     chosen = np.lexsort((-lengths, ranks / lengths))[:n_proposals]
     counts = np.bincount(owners[chosen], minlength=len(shots))
     joined = join_shots([shot[:count] for shot, count in zip(shots, counts, strict=True)])
-    return joined[np.argsort(np.argsort(chosen))]
+    return replace(joined[np.argsort(np.argsort(chosen))], ids=np.arange(len(chosen)))
 
 
 def propose(
@@ -146,12 +148,13 @@ def propose(
     start: int = 0,
     stop: int | None = None,
     stride: int = 1,
-    window: int | None = None,
+    window: int | None = WINDOW,
     allow_partial: bool = False,
 ) -> Tubes:
     """Find the objects in a video, as tubes.
 
-    On a single shot, the tubes are those of the preset's Pipeline.
+    On a single shot, the tubes are those of `propose_shots` and of ``skstp propose``. If the shot fits in one
+    ``window``, they are also those of the preset's Pipeline.
 
     Parameters
     ----------
@@ -171,9 +174,9 @@ def propose(
         that does not rank its tubes, such as ``"paper"``.
     start, stop, stride : int, optional
         The frames to use, as in a slice.
-    window : int or None
-        The most frames held at once; see `propose_shots`. None holds each shot whole, unless the video is longer
-        than the segmenter's ``max_frames``.
+    window : int or None, default 128
+        The most frames held at once; see `propose_shots`. None holds each shot whole, as a Pipeline does, up to
+        the segmenter's ``max_frames``.
     allow_partial : bool, default False
         Take what can be read of a file that is cut short or damaged, with a warning instead of an error.
 
@@ -191,7 +194,6 @@ def propose(
     """
     handle = open_video(video, start=start, stop=stop, stride=stride, allow_partial=allow_partial)
     pipe = _configure(preset, n_proposals, random_state, n_jobs)
-    if window is None:
-        window = sys.maxsize if (handle.estimated_length or 0) <= (pipe[0].max_frames or sys.maxsize) else WINDOW
+    window = sys.maxsize if window is None else window
     shots = keep_small(_shots(handle, pipe, split_shots, _window_size(window, pipe)))
     return replace(_share_out(shots, n_proposals), video=handle)

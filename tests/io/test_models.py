@@ -1,3 +1,4 @@
+import io
 import json
 import pickle
 import zipfile
@@ -11,7 +12,13 @@ from sklearn.naive_bayes import GaussianNB
 
 from skstp import load_pipeline, save_pipeline
 from skstp.datasets import make_moving_objects
+from skstp.presets.loading import preset_path
 from skstp.presets.recipes import make_pipeline
+from tests.io.mutations import mutants, read_members
+from tests.io.mutations import rewrite as replace_members
+
+FIXTURES = Path(__file__).parent / "fixtures"
+N_MUTANTS = 150
 
 
 @pytest.fixture(scope="module")
@@ -54,10 +61,51 @@ def test_a_saved_pipeline_predicts_the_same(tmp_path, data, preset, changes):
         np.testing.assert_array_equal(ours.scores, theirs.scores)
 
 
-def test_a_file_of_format_version_1_still_opens(data):
-    pipe = load_pipeline(Path(__file__).parent / "fixtures" / "version-1.skstp")
+def test_a_file_of_format_version_1_gives_the_tubes_that_it_gave(data):
+    pipe = load_pipeline(FIXTURES / "version-1.skstp")
     assert pipe["supervoxels"].n_superpixels == 120
     assert pipe.score(data.videos, data.tubes) > 0.6
+    (tubes,) = pipe.set_params(propose__n_draws=0, propose__n_proposals=3).predict(data.videos[:1])
+    assert tubes.scores == pytest.approx([0.835, 0.562, 0.735], abs=0.03)  # from the release that wrote the file
+
+
+@pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2"])
+def test_each_released_version_opens_and_can_be_saved_again(tmp_path, data, name):
+    pipe = load_pipeline(FIXTURES / f"{name}.skstp")
+    save_pipeline(pipe, tmp_path / "again.skstp")
+    assert load_pipeline(tmp_path / "again.skstp").score(data.videos, data.tubes) == pipe.score(data.videos, data.tubes)
+    assert pipe.score(data.videos, data.tubes) > 0.6
+    assert list(pipe["merge"].feature_names_in_) == list(pipe["pairs"].get_feature_names_out())
+
+
+@pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2"])
+@pytest.mark.filterwarnings("ignore:.*no effect")
+def test_a_changed_file_is_refused_by_name_or_gives_sound_tubes(tmp_path, data, name):
+    original = FIXTURES / f"{name}.skstp"
+    hierarchies = load_pipeline(original)[0].set_params(n_superpixels=30).transform(data.videos[:1])
+    for change in mutants(original, path := tmp_path / "mutant.skstp", N_MUTANTS):
+        try:
+            pipe = load_pipeline(path)
+        except ValueError as error:
+            assert "mutant.skstp" in str(error), change  # noqa: PT017
+            continue
+        (tubes,) = pipe[1:].set_params(propose__n_proposals=3).predict(hierarchies)
+        assert len(tubes) == 3, change
+        assert "paper" in name or np.isfinite(tubes.scores).all(), change
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_nan_in_any_array_is_refused(tmp_path, preset):
+    arrays = {
+        name: np.load(io.BytesIO(data)) for name, data in read_members(preset_path(preset)).items() if "npy" in name
+    }
+    names = [name for name, array in arrays.items() if array.dtype.kind == "f"]
+    assert len(names) > 3
+    for name in names:
+        arrays[name].flat[-1] = np.nan
+        replace_members(preset_path(preset), tmp_path / "nan.skstp", {name: lambda _, name=name: arrays[name]})
+        with pytest.raises(ValueError, match=r"nan\.skstp.*finite"):
+            load_pipeline(tmp_path / "nan.skstp")
 
 
 def test_a_forest_loads_once_its_types_are_trusted(tmp_path, data):
@@ -79,7 +127,7 @@ def test_code_is_not_saved_and_the_old_file_stays(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest, members: manifest.update(version=2), "newer skstp"),
+        (lambda manifest, members: manifest.update(version=3), "newer skstp"),
         (lambda manifest, members: manifest["pipeline"].update({"class": "Popen"}), "Popen"),
         (lambda manifest, members: members.update({"0.npy": pickle.dumps([1])}), "pickle"),
         (lambda manifest, members: members.pop("0.npy"), "0.npy"),

@@ -5,7 +5,7 @@ from sklearn.datasets import make_moons
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from skstp.learning.boosting import BoostedTrees
-from skstp.learning.crossfit import assign_folds, held_out_models
+from skstp.learning.crossfit import InSampleWarning, assign_folds, held_out_models
 
 
 def test_predictions_are_the_sum_of_the_leaves():
@@ -30,15 +30,16 @@ def test_fractional_targets_give_their_mean():
 def test_a_tampered_model_is_refused_before_the_kernel_reads_it():
     model = BoostedTrees(n_trees=2).fit(*make_moons(50, random_state=0))
     model.features_[0, 0] = 10**6
-    with pytest.raises(ValueError, match="inconsistent"):
+    with pytest.raises(ValueError, match="do not agree"):
         model.predict_proba(np.zeros((1, 2)))
 
 
 def test_no_video_gets_a_model_that_has_seen_it():
     def models(videos, groups=None):
         folds = assign_folds(list(range(len(videos))), groups, len(videos), 3)
-        return held_out_models(list(videos), folds, "".join, "whole")
+        return list(held_out_models(dict(enumerate(videos)), folds, "".join, "whole").values())
 
     assert models("abcde") == ["bce", "acd", "abde", "bce", "acd"]
     assert models("aAbc", groups="xxyz") == ["bc", "bc", "aAc", "aAb"]
-    assert models("a") == ["whole"]
+    with pytest.warns(InSampleWarning):
+        assert models("a") == ["whole"]

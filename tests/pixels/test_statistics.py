@@ -26,7 +26,7 @@ def test_sums_match_numpy():
         )
         np.testing.assert_allclose(found.own_flow[k], flow[inside].mean(axis=0) - [1, -2], atol=1e-5)
         np.testing.assert_allclose(
-            [found.texture[k], found.turmoil[k]], [each[inside].mean() for each in maps[:2]], rtol=1e-5
+            [found.texture[k], found.motion_boundary[k]], [each[inside].mean() for each in maps[:2]], rtol=1e-5
         )
         np.testing.assert_array_equal(found.colour_counts[k, :10], np.histogram(lab[inside][:, 0], 10, (0, 256))[0])
         assert found.colour_counts[k].reshape(3, 10).sum(axis=1).tolist() == [inside.sum()] * 3

@@ -72,7 +72,7 @@ def test_odd_clips_give_boxes_within_the_frame(preset, shape, gain):
     assert ((boxes >= 0) & (boxes <= [shape[2], shape[1]] * 2)).all()
 
 
-@pytest.mark.parametrize("parameter", ["n_seeds", "n_draws", "n_fused"])
+@pytest.mark.parametrize("parameter", ["tracker__n_seeds", "prim__n_draws", "n_fused"])
 def test_any_source_of_the_pool_can_be_turned_off(data, parameter):
     assert mbao(data.tubes[:1], predict("default", data.videos[:1], 50, **{f"propose__{parameter}": 0})) > 0.6
 

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.exceptions import NotFittedError
 
 from skstp import PairFeatureExtractor, SupervoxelSegmenter
-from skstp.prim.features import PAPER_FEATURES, pair_features
+from skstp.prim.labels import label_pairs
+from skstp.prim.pair_features import PAPER_FEATURES, pair_features
 from skstp.prim.regions import describe_regions
-from skstp.proposals.truth import label_pairs
 from tests.scenes import grid_hierarchy, random_video
 
 
@@ -52,8 +53,8 @@ def test_each_level_of_each_linkage_has_one_finite_column_per_name(features):
     levels = extractor.transform([hierarchy])[0].levels
     assert [len(level.regions.first) for level in levels] == [1, 20, 1, 20]
     for level in levels:
-        assert level.features.shape == (len(level.pairs), len(extractor.get_feature_names_out()))
-        assert np.isfinite(level.features).all()
+        assert level.features.values.shape == (len(level.pairs), len(extractor.get_feature_names_out()))
+        assert np.isfinite(level.features.values).all()
 
 
 def test_pairs_are_labelled_by_the_60_percent_rule():
@@ -63,3 +64,43 @@ def test_pairs_are_labelled_by_the_60_percent_rule():
     annotated = np.array([[100] * 6 + [0]] * 2).T
     found = dict(zip(map(tuple, level.pairs.tolist()), label_pairs(level, inside, annotated), strict=True))
     assert found == {(0, 1): -1, (1, 2): 0, (2, 3): 1, (3, 4): 0, (4, 5): 1, (5, 6): -1}
+
+
+def lightness_difference(level):
+    first, second = level.means(level.statistics.colour[:, 0])
+    return abs(first - second)
+
+
+def test_a_callable_adds_features_under_its_names():
+    video = np.array([0, 255, 255], np.uint8).repeat(4)[None, None, :, None].repeat(4, 1).repeat(3, 3)
+    extractor = PairFeatureExtractor(
+        n_supervoxels=3, features=("paper", lightness_difference, lambda level: {"pair": level.pairs.sum(axis=1)})
+    )
+    with pytest.raises(NotFittedError):
+        extractor.get_feature_names_out()
+    hierarchies = [grid_hierarchy(video)]
+    assert list(extractor.fit(hierarchies).get_feature_names_out()) == [*PAPER_FEATURES, "lightness_difference", "pair"]
+    features = extractor.transform(hierarchies)[0].levels[0].features
+    assert dict(features.select(["pair", "lightness_difference"])) == pytest.approx({1: 100, 3: 0})
+
+
+def test_a_callable_alone_may_return_a_matrix():
+    def colours(level):
+        return level.means(level.statistics.colour)[0]
+
+    (graph,) = PairFeatureExtractor(features=colours).transform([grid_hierarchy(random_video(0))])
+    assert graph.feature_names == ("colours_0", "colours_1", "colours_2")
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda level: np.zeros(len(level) + 1), "the shape"),
+        (lambda level: np.full(len(level), np.nan), "NaN"),
+        (lambda level: {"size": np.zeros(len(level))}, "Two pair features are called 'size'"),
+        (lambda level: level.means([1, 2]), "a row for each"),
+    ],
+)
+def test_what_a_callable_returns_is_checked(function, message):
+    with pytest.raises(ValueError, match=message):
+        PairFeatureExtractor(features=("rich", function)).transform([grid_hierarchy(random_video(0))])

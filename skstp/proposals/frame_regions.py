@@ -3,15 +3,15 @@
 import numpy as np
 
 from skstp.hierarchy import Tree
+from skstp.proposals.region_features import FrameRegions
 from skstp.proposals.scene import Scene
-from skstp.proposals.shapes import Shapes
 from skstp.runtime.jit import kernel
 from skstp.runtime.structures import list_bits
 from skstp.supervoxels.graph import Graph
 from skstp.supervoxels.linkage import cluster
 
 # What each hierarchy of a frame makes of colour, motion and objectness, and whether it keeps sizes even.
-RECIPES = [((1, 0, 0), True), ((1, 1, 6), True), ((1, 1, 0), False), ((0.3, 0, 6), False)]
+_RECIPES = [((1, 0, 0), True), ((1, 1, 6), True), ((1, 1, 0), False), ((0.3, 0, 6), False)]
 _LARGEST = 0.7  # of the frame
 
 
@@ -24,7 +24,7 @@ def spaced_frames(n_frames: int, count: int) -> np.ndarray:
 def _list_leaves(
     parents: np.ndarray, sizes: np.ndarray, chosen: np.ndarray, first: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the leaves of the ``chosen`` nodes, numbered from ``first``, as `Shapes` holds them."""
+    """Return the leaves of the ``chosen`` nodes, numbered from ``first``, as `FrameRegions` holds them."""
     places, filled = np.zeros(len(parents), np.int64), np.zeros(len(parents), np.int64)
     order = np.empty(sizes[-1], np.uint32)  # of the leaves, such that those of any node are consecutive
     for node in range(len(parents) - 2, -1, -1):
@@ -42,15 +42,15 @@ def _list_leaves(
     return starts, members
 
 
-def _tree_shapes(tree: Tree, first: int) -> Shapes:
+def _tree_regions(tree: Tree, first: int) -> FrameRegions:
     sizes = tree.accumulate(np.ones(tree.n_leaves)).astype(np.int64)
     # Along a chain that gains one crumb at a time, keep only the node before each step of a fifth in size.
     steps = (np.log(sizes) / np.log(1.2)).astype(int)
     chosen = np.flatnonzero((sizes >= 2) & (sizes <= _LARGEST * sizes[-1]) & (steps[tree.parents] > steps))
-    return Shapes(*_list_leaves(tree.parents, sizes, chosen, first))
+    return FrameRegions(*_list_leaves(tree.parents, sizes, chosen, first))
 
 
-def frame_shapes(scene: Scene, objectness: np.ndarray, frame: int) -> Shapes:
+def candidate_regions(scene: Scene, objectness: np.ndarray, frame: int) -> FrameRegions:
     """Return the nodes of several hierarchies of one frame."""
     first, end = map(int, scene.offsets[frame : frame + 2])
     starts = scene.beside.starts[first : end + 1]
@@ -60,27 +60,30 @@ def frame_shapes(scene: Scene, objectness: np.ndarray, frame: int) -> Shapes:
     pairs, (length, colour, motion) = pairs[once], np.ascontiguousarray(scene.borders[entries][once].T)
     cues = colour / length, motion / length, abs(objectness[pairs[:, 0]] - objectness[pairs[:, 1]])
     parts = []
-    for shares, even in RECIPES:
+    for shares, even in _RECIPES:
         weights = np.sum([np.float32(share) * cue for share, cue in zip(shares, cues, strict=True)], axis=0)
         sums = scene.area[first:end, None].astype(float) if even else np.empty((end - first, 0))
         graph = Graph((pairs - first).astype(np.int32), weights**3 if even else weights, length, sums)
-        parts.append(_tree_shapes(cluster(graph, scene.frames[first:end]), first))
-    return Shapes.join(parts)
+        parts.append(_tree_regions(cluster(graph, scene.frames[first:end]), first))
+    return FrameRegions.join(parts)
 
 
 @kernel
-def _cut_across(
-    offsets: np.ndarray, members: np.ndarray, tubes: np.ndarray, frames: np.ndarray, found: np.ndarray
-) -> np.ndarray:
-    starts = np.zeros(len(tubes) + 1, np.int64)
-    for index in range(len(tubes)):
-        first, end = offsets[frames[index]], offsets[frames[index] + 1]
-        starts[index + 1] = starts[index] + list_bits(members[tubes[index]], first, end, found[starts[index] :])
+def _cut_across(offsets: np.ndarray, members: np.ndarray, frames: np.ndarray, found: np.ndarray) -> np.ndarray:
+    starts, index = np.zeros(len(members) * len(frames) + 1, np.int64), 0
+    for bits in members:
+        for frame in frames:
+            count = list_bits(bits, offsets[frame], offsets[frame + 1], found[starts[index] :])
+            starts[index + 1], index = starts[index] + count, index + 1
     return starts
 
 
-def cross_sections(scene: Scene, members: np.ndarray, tubes: np.ndarray, frames: np.ndarray) -> Shapes:
-    """Return the region that each of ``tubes``, rows of the packed bits ``members``, has in the matching frame."""
-    found = np.empty(np.diff(scene.offsets)[frames].sum() + 1, np.uint32)
-    starts = _cut_across(scene.offsets, members, np.ascontiguousarray(tubes), np.ascontiguousarray(frames), found)
-    return Shapes(starts, found[: starts[-1]])
+def cross_sections(scene: Scene, members: np.ndarray, frames: np.ndarray) -> tuple[FrameRegions, np.ndarray]:
+    """Return the regions that tubes, given as packed bits, have in some frames.
+
+    Empty ones are left out, and marked in a bool array (n_tubes, n_frames).
+    """
+    found = np.empty(len(members) * np.diff(scene.offsets)[frames].sum() + 1, np.uint32)
+    starts = _cut_across(scene.offsets, members, frames, found)
+    is_empty = np.diff(starts) == 0
+    return FrameRegions(starts[np.append(True, ~is_empty)], found[: starts[-1]]), is_empty.reshape(-1, len(frames))

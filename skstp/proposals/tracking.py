@@ -17,7 +17,7 @@ from skstp.runtime.structures import set_bit
 _GRADES = 8  # objectness is one more kind of appearance, so it counts only for objects that stand out in it
 
 # What each cue adds to a superpixel's odds of belonging, found by following known objects from one true mask.
-_FLOW, _NEIGHBOURS, _LOOKS, _OBJECTNESS = map(np.float32, (4.5, 3.0, 1.4, 1.1))
+_FLOW, _NEIGHBOURS, _APPEARANCE, _OBJECTNESS = map(np.float32, (4.5, 3.0, 1.4, 1.1))
 _MOTION, _OUTSIDE, _SIZE, _BIAS = map(np.float32, (0.6, 1.3, 1.6, -0.35))
 # How quickly the box, the area and the surround's appearance follow what is seen.
 _BOX_RATE, _AREA_RATE, _SURROUND_RATE = 0.25, 0.08, 0.08
@@ -28,7 +28,7 @@ _TRACK = np.dtype(
         ("box", np.float32, 4),
         ("area", np.float32),
         ("motion", np.float32, (2, 2)),  # the mean flow of the surround, and of the object
-        ("looks", np.float32, (2, N_CODES + _GRADES)),  # their histograms
+        ("histograms", np.float32, (2, N_CODES + _GRADES)),  # their histograms
         ("odds", np.float32, N_CODES + _GRADES),  # in -1..1, how much each bin speaks for the object
     ]
 )
@@ -86,7 +86,7 @@ def _weigh(scene: Scene, flow_rows: Rows, window: np.ndarray, track: np.void, ma
         outside = max(box[0] - scene.x[n], scene.x[n] - box[2], box[1] - scene.y[n], scene.y[n] - box[3]) / margin
         along = (scene.flow[n, 0] * dx + scene.flow[n, 1] * dy - halfway) / apart
         odds = _BIAS + _FLOW * _pull(flow_rows, n, work.belief) - _OUTSIDE * max(outside, np.float32(-0.2))
-        odds += _LOOKS * odds_of[scene.codes[n]] + _OBJECTNESS * odds_of[work.grades[n]]
+        odds += _APPEARANCE * odds_of[scene.codes[n]] + _OBJECTNESS * odds_of[work.grades[n]]
         work.odds[n] = odds + _MOTION * min(max(along, -_HALF), _HALF)
         work.belief[n] = _squash(work.odds[n])
         area += work.belief[n] * scene.area[n]
@@ -119,8 +119,8 @@ def _collect(scene: Scene, window: np.ndarray, work: _Work, members: np.ndarray)
 
 @piece
 def _learn(track: np.void, work: _Work, is_seed: bool) -> None:
-    """Update the track from a frame. The object's looks stay those of the seed, so that they cannot drift."""
-    seen, looks, odds = min(work.sums[1, 0] / track["area"], _ONE), track["looks"], track["odds"]
+    """Update the track from a frame. The object's histogram stays that of the seed, so that it cannot drift."""
+    seen, histograms, odds = min(work.sums[1, 0] / track["area"], _ONE), track["histograms"], track["odds"]
     for side in range(2):
         if work.sums[side, 0] > 0:
             rate = min(4 * seen, 1.0) if side else 1.0
@@ -130,9 +130,11 @@ def _learn(track: np.void, work: _Work, is_seed: bool) -> None:
                 )
             rate32, scale = np.float32(1.0 if is_seed else _SURROUND_RATE * (1 - side)), _ONE / work.sums[side, 0]
             for code in range(len(odds)):
-                looks[side, code] += rate32 * (work.counts[side, code] * scale - looks[side, code])
+                histograms[side, code] += rate32 * (work.counts[side, code] * scale - histograms[side, code])
     for code in range(len(odds)):
-        odds[code] = (looks[1, code] - looks[0, code]) / (looks[1, code] + looks[0, code] + np.float32(0.001))
+        odds[code] = (histograms[1, code] - histograms[0, code]) / (
+            histograms[1, code] + histograms[0, code] + np.float32(0.001)
+        )
     if seen > 0:
         track["area"] += _AREA_RATE * (work.sums[1, 0] - track["area"])
         for side in range(4):
@@ -162,7 +164,7 @@ def _run(scene: Scene, seed: np.ndarray, way: int, track: np.void, work: _Work, 
         work.belief[n] = 0
 
 
-def carry(scene: Scene, objectness: np.ndarray, seeds: list[np.ndarray]) -> np.ndarray:
+def track_regions(scene: Scene, objectness: np.ndarray, seeds: list[np.ndarray]) -> np.ndarray:
     """Return the tube that each seed, the superpixels of a region of one frame, leads to: packed bits (n, n_bytes)."""
     count = len(scene.area)
     work = _Work(

@@ -1,25 +1,25 @@
-"""The parts of the ranked search, each on a scene with an exact answer or against an obvious version."""
+"""The kernels behind the proposals, each on a scene with an exact answer or against an obvious version."""
 
 import numpy as np
 import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
-from skstp.proposals.carry import carry
-from skstp.proposals.diffusion import distance_to, spread_by_looks, spread_in_space, spread_in_time
+from skstp.proposals.boxes import hold_ends, tube_boxes
+from skstp.proposals.diffusion import distance_to, spread_by_appearance, spread_in_space, spread_in_time
+from skstp.proposals.frame_regions import candidate_regions, cross_sections
 from skstp.proposals.fusion import fuse
-from skstp.proposals.outline import outline
+from skstp.proposals.region_features import REGION_CUES, region_features
 from skstp.proposals.scene import describe_scene
-from skstp.proposals.seeds import cross_sections, frame_shapes
 from skstp.proposals.selection import diverse_order, mean_overlaps
-from skstp.proposals.shapes import SHAPE_CUES, describe_shapes
+from skstp.proposals.tracking import track_regions
 from skstp.tubes import box_iou
 from tests.scenes import grid_hierarchy, pack, random_video, sliding_square, within
 
 
 def carried_boxes(scene, boxes, frame):
     seed = np.flatnonzero(within(scene, boxes) & (scene.frames == frame)).astype(np.uint32)
-    return outline(scene, carry(scene, np.zeros(len(scene.area), np.float32), [seed]))[0][0]
+    return tube_boxes(scene, track_regions(scene, np.zeros(len(scene.area), np.float32), [seed]))[0][0]
 
 
 @pytest.mark.parametrize("frame", [0, 4, 7])
@@ -43,24 +43,25 @@ def test_a_tube_ends_when_its_object_leaves():
 def test_outlines_interpolate_gaps_and_hold_the_ends_only_when_asked():
     scene, boxes = sliding_square()
     members = pack(within(scene, boxes) & np.isin(scene.frames, [1, 5]))[None]
-    found, areas = outline(scene, members)
+    found, areas = tube_boxes(scene, members)
     np.testing.assert_array_equal(found[0, 1:6], boxes[1:6])
     assert np.isnan(found[0, [0, 6, 7]]).all()
     assert areas[0].tolist() == [0, 144, 0, 0, 0, 144, 0, 0]
-    np.testing.assert_array_equal(outline(scene, members, True)[0][0], boxes[[1, 1, 2, 3, 4, 5, 5, 5]])
+    np.testing.assert_array_equal(hold_ends(found)[0], boxes[[1, 1, 2, 3, 4, 5, 5, 5]])
 
 
 def test_a_frames_regions_include_the_object_and_describe_it():
     scene, boxes = sliding_square()
     inside = within(scene, boxes)
-    shapes = frame_shapes(scene, inside.astype(np.float32), 3)
-    section = cross_sections(scene, pack(inside)[None], np.array([0]), np.array([3]))
+    shapes = candidate_regions(scene, inside.astype(np.float32), 3)
+    section, is_empty = cross_sections(scene, pack([inside & (scene.frames != 1)]), np.array([1, 3]))
+    assert is_empty.tolist() == [[True, False]]
     assert set(section.members) in [set(shapes.member_list(index)) for index in range(len(shapes.starts) - 1)]
-    features, found = describe_shapes(scene, np.tile(inside[:, None], len(SHAPE_CUES)).astype(np.float32), section)
+    features, found = region_features(scene, np.tile(inside[:, None], len(REGION_CUES)).astype(np.float32), section)
     np.testing.assert_array_equal(found[0], boxes[3])
-    size, fill, aspect, perimeter, rim = features[:5, 0]
+    size, fill, aspect, perimeter, rim = features.values[0, :5]
     assert (size, fill, aspect, perimeter, rim) == pytest.approx((144 / 48 / 96, 1, 1, 2, 0), abs=1e-3)
-    assert features[10:, 0][[0, 1, -1]] == pytest.approx(1)  # distinct in looks, and the cues are 1 within, 0 around
+    assert features.select(["histogram_contrast", "objectness", "objectness_contrast"]) == pytest.approx(1)
 
 
 def test_a_vote_mends_what_single_tubes_get_wrong():
@@ -70,7 +71,7 @@ def test_a_vote_mends_what_single_tubes_get_wrong():
     for index, voter in enumerate(voters):
         voter[np.flatnonzero(inside)[index::5]] = False
         voter[np.flatnonzero(inside)[-1] + 1 + index] = True
-    fused = fuse(pack(voters), outline(scene, pack(voters))[0], np.ones(5), np.array([0]))
+    fused = fuse(pack(voters), tube_boxes(scene, pack(voters))[0], np.ones(5), np.array([0]))
     np.testing.assert_array_equal(fused[0], pack(inside))
 
 
@@ -106,7 +107,7 @@ def test_spreading_solves_its_linear_system():
 def test_spreading_by_looks_keeps_colours_apart():
     scene, boxes = sliding_square()
     inside = within(scene, boxes)
-    np.testing.assert_allclose(spread_by_looks(scene, inside, scene.area), inside, atol=0.1)
+    np.testing.assert_allclose(spread_by_appearance(scene, inside, scene.area), inside, atol=0.1)
 
 
 def test_distances_to_the_rim_are_close_to_dijkstras():

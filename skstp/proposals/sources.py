@@ -1,0 +1,223 @@
+"""The sources of a `TubeProposer`'s pool."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from skstp.learning.seeding import draw_seed, video_rng
+from skstp.learning.truth import labelled_videos
+from skstp.prim.sampler import Growth, PrimSampler
+from skstp.prim.sampling import check_size_prior, size_prior
+from skstp.proposals.frame_regions import candidate_regions, spaced_frames
+from skstp.proposals.objectness_map import ObjectnessMap
+from skstp.proposals.selection import diverse_order
+from skstp.proposals.tracking import track_regions
+from skstp.runtime.estimator import (
+    BOOLEAN,
+    N_JOBS,
+    RANDOM_STATE,
+    Rule,
+    VideoEstimator,
+    as_tuple,
+    integer,
+    number,
+    one_of,
+    one_or_several,
+)
+from skstp.runtime.threads import map_videos, thread_map
+from skstp.tubes import Tubes
+
+_DRAWS_A_JOB, _FURTHER_DRAWS = 100, 400
+
+
+class TubeSource(VideoEstimator):
+    """The base of a source of candidate tubes. To add your own, subclass it and write `find_tubes`.
+
+    As in any scikit-learn estimator, the arguments of ``__init__`` are its parameters. A source that learns also
+    overrides `fit`. Of ``random_state``, ``n_jobs`` and ``full_duration``, each that a source has and leaves at None
+    takes the value of the `TubeProposer` around it.
+
+    Examples
+    --------
+    >>> class BrightSource(TubeSource):
+    ...     def find_tubes(self, objectness):
+    ...         return objectness.make_tubes(objectness.statistics.colour[:, 0] > 80)
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the parameters, and that X has an `ObjectnessMap` for each video."""
+        self._check_records(X, ObjectnessMap, "ObjectnessEstimator")
+        return self
+
+    def transform(self, X: Any) -> list[Tubes]:
+        """Return the unranked `Tubes` of each video's `ObjectnessMap`."""
+        self._check_fitted()
+        return map_videos(
+            lambda each, _: self.find_tubes(each), self._check_records(X, ObjectnessMap, "ObjectnessEstimator"), 1
+        )
+
+    def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
+        """Return candidates for one video: from `ObjectnessMap.make_tubes`, or any `Tubes` on the video's frames.
+
+        Boxes, masks and names are kept as they are. A tube with no masks gets the superpixels in its boxes.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define find_tubes.")
+
+    def further_tubes(self, objectness: ObjectnessMap) -> Iterator[Tubes]:
+        """Yield batches that fill a list which is longer than the pool. By default there are none."""
+        return iter(())
+
+
+class ThresholdSource(TubeSource):
+    """A source with one tube for each threshold: all the superpixels whose objectness is above it.
+
+    Parameters
+    ----------
+    thresholds : float or tuple of float, default (0.15, 0.22, 0.3, 0.4, 0.5, 0.6, 0.7)
+        Shares of the highest objectness in each frame. Lower ones give larger tubes.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {"thresholds": one_or_several(number(0, 1))}
+
+    def __init__(self, *, thresholds: float | tuple[float, ...] = (0.15, 0.22, 0.3, 0.4, 0.5, 0.6, 0.7)) -> None:
+        self.thresholds = thresholds
+
+    def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
+        """Return the tubes of one video."""
+        scene, values = objectness.scene, objectness.values
+        peaks = np.maximum.reduceat(values, scene.offsets[:-1])[scene.frames]
+        return objectness.make_tubes([values >= share * peaks for share in as_tuple(self.thresholds)])
+
+
+class RegionTracker(TubeSource):
+    """A source that tracks regions of keyframes forward and backward, by the flow and by their own colours.
+
+    A tube coasts through occlusions, and ends when it leaves the frame.
+
+    Parameters
+    ----------
+    n_keyframes : int, default 8
+        How many evenly spaced frames offer regions. More find objects that are seen only briefly. Try 4 to 16.
+    n_seeds : int, default 40
+        How many regions of each keyframe are tracked: the likeliest objects that differ from each other. More raise
+        the recall of a long list. Try 10 to 100. The time grows with ``n_keyframes * n_seeds``.
+    n_jobs : int or None, default None
+        Threads, over keyframes. Within a `TubeProposer`, None takes the proposer's.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {"n_keyframes": integer(1, 200), "n_seeds": integer(0, 1000), "n_jobs": N_JOBS}
+
+    def __init__(self, *, n_keyframes: int = 8, n_seeds: int = 40, n_jobs: int | None = None) -> None:
+        self.n_keyframes = n_keyframes
+        self.n_seeds = n_seeds
+        self.n_jobs = n_jobs
+
+    def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
+        """Return the tubes of one video."""
+        keyframes = spaced_frames(objectness.hierarchy.n_frames, self.n_keyframes)
+        members = thread_map(partial(self._track_from, objectness), keyframes, self.n_jobs)
+        return objectness._packed_tubes(np.concatenate(list(members)))
+
+    def _track_from(self, objectness: ObjectnessMap, frame: int) -> np.ndarray:
+        regions = candidate_regions(objectness.scene, objectness.values, frame)
+        table, boxes = objectness._describe(regions)
+        chosen = diverse_order(boxes[:, None], objectness._region_scores(table).mean(axis=1), self.n_seeds)
+        return track_regions(objectness.scene, objectness.values, list(map(regions.member_list, chosen)))
+
+
+class PrimSource(TubeSource):
+    """A source that draws tubes by randomized Prim, from seeds where the objectness is high.
+
+    It also fills a list that is longer than the pool, with further draws.
+
+    Parameters
+    ----------
+    n_draws : int, default 400
+        The draws in the pool. More add a little recall to a long list. Try 0 to 2000.
+    stop_draw : {"proposal", "step"}, default "proposal"
+        Whether the stopping rule draws one threshold for a proposal, as Manen et al. do, or one at every step.
+    full_duration : bool or None, default None
+        Whether a draw grows on until it is in every frame. Within a `TubeProposer`, None takes the proposer's.
+    random_state : int, RandomState or None, default None
+        The seed of the draws. Within a `TubeProposer`, None takes the proposer's.
+    n_jobs : int or None, default None
+        Threads. Within a `TubeProposer`, None takes the proposer's. The result does not depend on it.
+
+    Attributes
+    ----------
+    sizes_ : array of shape (n_objects,)
+        The size prior: the share of its video that each training object fills, sorted.
+    """
+
+    _learns = True
+    _rules: ClassVar[dict[str, Rule]] = {
+        "n_draws": integer(0, 20_000),
+        "stop_draw": one_of("proposal", "step"),
+        "full_duration": BOOLEAN | one_of(None),
+        "random_state": RANDOM_STATE,
+        "n_jobs": N_JOBS,
+    }
+
+    def __init__(
+        self,
+        *,
+        n_draws: int = 400,
+        stop_draw: str = "proposal",
+        full_duration: bool | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_draws = n_draws
+        self.stop_draw = stop_draw
+        self.full_duration = full_duration
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the size prior from each video's `ObjectnessMap`, and its `Tubes` or boxes."""
+        hierarchies = [each.hierarchy for each in self._check_records(X, ObjectnessMap, "ObjectnessEstimator")]
+        self.sizes_ = size_prior(hierarchies, labelled_videos(hierarchies, y))
+        return self
+
+    def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
+        """Return the tubes of one video."""
+        return self._draw(objectness, self._samplers(objectness), self._streams(objectness)[0], self.n_draws)
+
+    def further_tubes(self, objectness: ObjectnessMap) -> Iterator[Tubes]:
+        """Yield batches of further draws, without end."""
+        samplers, rng = self._samplers(objectness), self._streams(objectness)[1]
+        while True:
+            yield self._draw(objectness, samplers, rng, _FURTHER_DRAWS)
+
+    def _check_state(self) -> None:
+        check_size_prior(self.sizes_)
+
+    def _streams(self, objectness: ObjectnessMap) -> list[np.random.Generator]:
+        return video_rng(draw_seed(self.random_state), objectness.merges.graph.analysis).spawn(2)
+
+    def _samplers(self, objectness: ObjectnessMap) -> list[PrimSampler]:
+        merges = objectness.merges
+        # Draws that swallow the background would take most of the pool's time, and never be ranked high.
+        growth = Growth.of(
+            merges.hierarchy, self.sizes_, self.full_duration, self.stop_draw, 1.25 * max(self.sizes_[-1], 0.2)
+        )
+        mass, samplers = (objectness.values + 0.02) * objectness.scene.area, []
+        for level, probabilities in zip(merges.graph.levels, merges.probabilities, strict=True):
+            weights = np.sqrt(np.bincount(level.regions.labels, mass)) * (level.regions.volumes <= growth.largest)
+            samplers.append(PrimSampler(level, probabilities, growth, weights))
+        return samplers
+
+    def _draw(
+        self, objectness: ObjectnessMap, samplers: list[PrimSampler], rng: np.random.Generator, count: int
+    ) -> Tubes:
+        """Make about ``count`` draws. Each job has its own generator, so any thread may run it."""
+        samplers = samplers * max(1, -(-count // (_DRAWS_A_JOB * len(samplers))))
+
+        def distinct_draws(job: tuple[PrimSampler, np.random.Generator]) -> np.ndarray:
+            members, boxes = job[0].sample(job[1], -(-count // len(samplers)))
+            return members[list({tube.tobytes(): index for index, tube in enumerate(boxes)}.values())]
+
+        jobs = zip(samplers, rng.spawn(len(samplers)), strict=True)
+        return objectness._packed_tubes(np.concatenate(list(thread_map(distinct_draws, jobs, self.n_jobs))))
