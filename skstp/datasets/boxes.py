@@ -1,8 +1,8 @@
 """Ground truth that is given as a box for each frame of a video file."""
 
+from contextlib import suppress
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 EMPTY_PACKET = 16  # bytes; MPEG-4 marks a frame as "same as the last" in fewer
@@ -14,35 +14,27 @@ def corners(boxes: np.ndarray) -> np.ndarray:
     return np.where((sizes > 0).all(axis=-1, keepdims=True), np.concatenate([origins, origins + sizes], -1), np.nan)
 
 
-def _open(path: Path) -> cv2.VideoCapture:
-    capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
-    if not capture.isOpened():
-        raise ValueError(f"{path} cannot be decoded. Unpack the dataset again.")
-    return capture
-
-
-def _count_pictures(path: Path) -> int:
-    """Count the packets that hold a picture, without decoding them."""
-    capture, count = _open(path), 0
-    capture.set(cv2.CAP_PROP_FORMAT, -1)
-    while (packet := capture.read())[0]:
-        count += packet[1].size > EMPTY_PACKET
-    return count
-
-
 def frame_numbers(path: Path, expected: int) -> np.ndarray:
     """Return, for each frame that a video decodes to, its number among the ``expected`` that were annotated.
 
     Annotators saw an empty frame of an AVI file as a repeat of the one before, but decoders pass over it.
     """
-    if _count_pictures(path) == expected:
-        return np.arange(expected)
-    capture, times = _open(path), []
-    while capture.grab():
-        times.append(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+    from av import FFmpegError  # PyAV is imported only once a video file is opened.
+
+    from skstp.io.sources.demuxing import open_stream
+
+    path = path.absolute()
+    times: list[int] = []
+    with suppress(FFmpegError), open_stream(path) as (container, stream):
+        if sum(packet.size > EMPTY_PACKET for packet in container.demux(stream)) == expected:
+            return np.arange(expected)
+    with suppress(FFmpegError), open_stream(path) as (container, stream):  # Damage makes the video too short to fit.
+        frames_per_tick = float((stream.time_base or 0) * (stream.average_rate or 0))
+        for frame in container.decode(stream):
+            times.append(times[-1] if frame.dts is None and times else frame.dts or 0)
     if len(times) >= expected:
         return np.arange(len(times))
-    steps = np.rint(np.diff(times, prepend=times[:1]) * capture.get(cv2.CAP_PROP_FPS)).astype(int)
+    steps = np.rint(np.diff(times, prepend=times[:1]) * frames_per_tick).astype(int)
     return np.cumsum(steps.clip(1)) - 1
 
 

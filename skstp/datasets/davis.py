@@ -51,6 +51,7 @@ def load_davis(
     -------
     Bunch
         As from `load_segtrack`. ``splits["standard"]`` is train against val, if ``ImageSets`` lists them.
+        Each index, grey or colour of the masks is an object, and an index is its id. 255 beside small ids is void.
     """
     if year not in (None, 2016, 2017):
         raise ValueError(f"DAVIS has the years 2016 and 2017; got {year!r}.")
@@ -75,7 +76,8 @@ def load_davis(
 def save_davis(data: Bunch, root: Root) -> Bunch:
     """Write a dataset with masks in the layout of DAVIS 2017, with lossless frames, and return it as loaded from there.
 
-    Where objects overlap, the later one wins. ``root`` must not exist.
+    Where objects overlap, the later one wins. Ids from 1 to 254 are kept; with any other, a video's objects are
+    numbered from 1, as 0 is the background. ``root`` must not exist.
     """
     if any(tubes.masks is None or len(tubes) >= VOID for tubes in data.tubes):
         raise ValueError(f"The layout of DAVIS needs masks, of fewer than {VOID} objects a video.")
@@ -86,10 +88,11 @@ def save_davis(data: Bunch, root: Root) -> Bunch:
     palette = bytes(index * step % 256 for index in range(256) for step in (151, 83, 211))
     for name, video, tubes in zip(data.names, data.videos, data.tubes, strict=True):
         folders = [root / kind / "480p" / name for kind in ("JPEGImages", "Annotations")]
+        ids = tubes.ids if ((tubes.ids > 0) & (tubes.ids < VOID)).all() else np.arange(len(tubes)) + 1
         for number, frame in enumerate(open_video(video).frames()):
             labels = np.zeros(frame.shape[:2], np.uint8)
             for index in range(len(tubes)):
-                labels[tubes.frame_mask(index, number)] = index + 1
+                labels[tubes.frame_mask(index, number)] = ids[index]
             mask = Image.fromarray(labels)
             mask.putpalette(palette)
             for folder, image in zip(folders, (Image.fromarray(frame), mask), strict=True):

@@ -58,7 +58,8 @@ def _runs(segmentation: Any, shape: tuple[int, int] | None) -> np.ndarray:
 
         mask, outlines = np.zeros(shape, bool), _outlines(segmentation)
         for outline in outlines:
-            mask[polygon(*(outline[:, ::-1].T - 0.5), shape)] = True  # A pixel is inside if its centre is.
+            x, y = outline.T - 0.5  # A pixel is inside if its centre is.
+            mask[polygon(y, x, shape)] = True
         return to_runs(mask) if outlines else NO_RUNS
     counts = segmentation["counts"]
     runs = text_to_runs(counts) if isinstance(counts, str) else np.array(counts, np.int64)

@@ -25,7 +25,7 @@ def _load(path: Path) -> Json:
 
 
 def _choose_video(document: Json, hints: Hints) -> Json:
-    entries = document.get("images", document["annotations"])
+    entries = document["images" if "images" in document else "annotations"]
     mentioned = dict.fromkeys(entry["video_id"] for entry in entries if "video_id" in entry)
     videos: list[Json] = document.get("videos") or [{"id": key} for key in mentioned] or [{}]
     return videos[

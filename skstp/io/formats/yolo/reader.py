@@ -102,7 +102,7 @@ def read(path: Path, hints: Hints) -> Tubes:
     height, width = shape = _frame_shape(tracks, files[0].parent, hints)
     frames = _frames([file.stem for file in files], tracks is not None, hints)
     lines = [split_lines(read_text(file), file.name) for file in files]
-    n_keypoint_numbers = settings and math.prod(map(int, settings.get("kpt_shape", [0])))
+    n_keypoint_numbers = None if settings is None else math.prod(map(int, settings.get("kpt_shape", [0])))
     layout = Layout.of([line for of_file in lines for line in of_file], n_keypoint_numbers)
 
     def rows() -> Iterator[Row]:
