@@ -37,6 +37,42 @@ def test_2017_has_an_object_per_index_and_holds_2016_too(tmp_path):
     assert older.tubes[0].mask(0)[0].sum() == 32
 
 
+def two_squares(first, second, mode="L"):
+    mask = square_at(0, 1).astype(int)[..., None] * first + square_at(6, 1).astype(int)[..., None] * second
+    image = Image.fromarray(mask.squeeze().astype(np.uint16 if mode == "I;16" else np.uint8))
+    if mode == "P":
+        image.putpalette(bytes(range(256)) * 3)
+    return image
+
+
+@pytest.mark.parametrize(
+    ("mask", "ids"),
+    [
+        (two_squares(3, 255), [3]),
+        (two_squares(100, 255, "P"), [100]),
+        (two_squares(255, 0, "P"), [0]),
+        (two_squares(128, 255), [0, 1]),
+        (two_squares(1001, 1002, "I;16"), [1001, 1002]),
+        (two_squares(255, 256, "I;16"), [0, 1]),
+        (two_squares(2, 65535, "I;16"), [2]),
+        (two_squares([0, 130, 0], [255, 0, 0]), [0, 1]),
+    ],
+)
+def test_which_labels_are_objects(tmp_path, mask, ids):
+    write_videos(tmp_path, ["bear"], mask)
+    (tubes,) = load_davis(tmp_path).tubes
+    assert (tubes.ids.tolist(), tubes.boxes[:, 0].tolist()) == (ids, [[0, 2, 4, 6], [6, 2, 10, 6]][: len(ids)])
+    assert tubes.mask(0).sum() == 32
+    assert load_davis(tmp_path, year=2016).tubes[0].mask(0).sum() == 32 * len(ids)
+
+
+def test_a_soft_edge_is_no_crowd_of_objects(tmp_path):
+    mask = square_at(3)
+    mask[1, 2:8], mask[6, 2:8] = np.arange(1, 120, 20), np.arange(130, 250, 20)
+    write_videos(tmp_path, ["bear"], mask)
+    assert load_davis(tmp_path).tubes[0].boxes[:, 0].tolist() == [[2, 2, 8, 7]]
+
+
 @pytest.mark.parametrize("lost", ["JPEGImages/480p/bear/00001.jpg", "Annotations/480p/bear/00001.png"])
 def test_a_lost_frame_or_mask_is_named(tmp_path, lost):
     write_videos(tmp_path, ["bear"], square_at(3))

@@ -1,10 +1,7 @@
 """Labels as people and other programs save them."""
 
-import json
-
 import numpy as np
 import pytest
-from PIL import Image
 
 from skstp.io import read_tubes, write_tubes
 from tests.io.samples import two_objects
@@ -66,6 +63,9 @@ def test_other_columns(tmp_path, text):
         ("a.csv", CSV.replace("10,1", "2,1"), "line 4: tube 2 already has a box"),
         ("a.csv", CSV.replace("10,1", "10,0.04"), "not a whole number"),
         ("a.csv", CSV.replace("10,1", "10,1700000000"), "past the limit"),
+        ("a.csv", CSV.replace("y1", "y1,name").replace("22\n", '22,"big cat\n', 1), "line 2.*quote"),
+        ("a.csv", CSV.replace("y1", "y1,name").replace("22\n", '22,"big cat\n'), "line 2.*quote"),
+        ("a.csv", CSV.replace("tube", "fish_id"), "'fish_id' could be the tube's id"),
         ("a.csv", CSV[:-4], "line 4 has only"),
         ("a.txt", "0" + MOT[1:], "line 1.*first_frame"),
         ("a.txt", MOT.replace(",10,1,1", ",-1,1,1"), "detections"),
@@ -87,52 +87,35 @@ def test_a_spreadsheet_sees_no_formula(tmp_path):
     assert read_tubes(tmp_path / "a.csv").names == ("=1+1", "'@x")
 
 
-def test_mot_ground_truth_leaves_out_what_is_marked_to_be_ignored(tmp_path):
-    tubes = read(tmp_path, "gt.txt", "1,1,1,1,4,4,1,3,0.5\n1,2,5,5,4,4,0,7,1\n")
-    assert (tubes.boxes.tolist(), tubes.names) == ([[[0, 0, 4, 4]]], ("3",))
+def test_a_name_may_hold_a_line_break(tmp_path):
+    write_tubes(two_objects(names=["big\ncat, 1", "b"]), tmp_path / "a.csv")
+    assert read_tubes(tmp_path / "a.csv").names == ("big\ncat, 1", "b")
 
 
-def test_cvat_keyframes_are_interpolated(tmp_path):
-    text = """<annotations><meta><job><stop_frame>4</stop_frame></job></meta><track id="0" label="cat">
-        <box frame="0" outside="0" xtl="0" ytl="0" xbr="4" ybr="4"/><polygon frame="2" points="2,0;6,0;6,8"/>
-        <box frame="3" outside="1" xtl="2" ytl="0" xbr="6" ybr="8"/></track></annotations>"""
-    expected = [[[0, 0, 4, 4], [1, 0, 5, 6], [2, 0, 6, 8], NONE, NONE]]
-    np.testing.assert_array_equal(read(tmp_path, "a.xml", text).boxes, expected)
+def test_a_csv_keeps_its_ids_and_gives_new_ones_to_words_strays_and_hashes(tmp_path):
+    rows = ["car,0", "-1,0", "-1,1", f"{2**60 + 1},0", f"{2**60},1", "7,0"]
+    tubes = read(tmp_path, "a.csv", "id,frame,x0,y0,x1,y1\n" + "".join(f"{row},0,0,4,4\n" for row in rows))
+    assert tubes.ids.tolist() == [7, 8, 9, 10, 11, 12]
+    assert tubes.present.sum(axis=1).tolist() == [1] * 6
 
 
-def test_youtube_vis(tmp_path):
-    masks = [{"size": [3, 4], "counts": [4, 2, 6]}, None, [[2, 0, 4, 0, 4, 2, 2, 2]]]
-    document = {
-        "videos": [{"id": number, "height": 3, "width": 4, "length": 3} for number in (5, 6)],
-        "categories": [{"id": 1, "name": "cat"}],
-        "annotations": [{"video_id": 6, "category_id": 1, "segmentations": masks}],
-    }
+def test_a_csv_of_several_videos(tmp_path):
+    text = "video,id,frame,x0,y0,x1,y1,occluded\na,1,0,0,0,4,4,0\nb,1,1,2,2,6,6,TRUE\n"
     with pytest.raises(ValueError, match=r"2 videos.*video_id="):
-        read(tmp_path, "a.json", json.dumps(document))
-    assert len(read_tubes(tmp_path / "a.json", video_id=5)) == 0
-    tubes = read_tubes(tmp_path / "a.json", video_id=6)
-    np.testing.assert_array_equal(tubes.boxes, [[[1, 1, 2, 3], NONE, [2, 0, 4, 2]]])
-    assert tubes.mask(0).sum(axis=(1, 2)).tolist() == [2, 0, 4]
+        read(tmp_path, "a.csv", text)
+    tubes = read(tmp_path, "a.csv", text, video_id="b")
+    assert (tubes.present.tolist(), tubes.occluded.tolist()) == ([[False, True]], [[False, True]])
 
 
-def test_yolo_from_a_tracker(tmp_path):
-    (tmp_path / "clip_1.txt").write_text("0 0.5 0.5 0.5 0.5 0.9 7\r\n\r\n")
-    (tmp_path / "clip_2.txt").write_text("0 0,25 0,5 0,5 1 0,7 7\n")
-    (tmp_path / "classes.txt").write_text("cat\n")
-    with pytest.raises(ValueError, match="frame_shape="):
-        read_tubes(tmp_path)
-    with pytest.raises(ValueError, match="from 0 or from 1"):
-        read_tubes(tmp_path, frame_shape=(20, 40))
-    tubes = read_tubes(tmp_path, frame_shape=(20, 40), first_frame=1)
-    assert (tubes.boxes.tolist(), tubes.names) == ([[[10, 5, 30, 15], [0, 0, 20, 20]]], ("cat",))
-    assert tubes.scores == pytest.approx([0.8])
+@pytest.mark.parametrize(
+    ("box", "cause"),
+    [("800,400,1200,900", "x = 1200.*160×90"), ("20,10,400,300", "outside"), ("0.1,0.2,0.5,0.6", "shares")],
+)
+def test_boxes_on_another_scale_than_the_video(tmp_path, box, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(tmp_path, "a.csv", f"frame,x0,y0,x1,y1\n0,{box}\n", video=np.zeros((2, 90, 160, 3), np.uint8))
 
 
-def test_yolo_beside_its_frames(tmp_path):
-    for stem in ("a", "b", "c"):
-        Image.new("RGB", (40, 20)).save(tmp_path / f"{stem}.png")
-    (tmp_path / "b.txt").write_text("0 0.5 0.5 0.5 0.5\n")
-    np.testing.assert_array_equal(read_tubes(tmp_path, video=tmp_path).boxes, [[NONE, [10, 5, 30, 15], NONE]])
-    (tmp_path / "c.txt").write_text("0 0.5 0.5 0.5 0.5\n0 0.1 0.1 0.1 0.1\n")
-    with pytest.raises(ValueError, match=r"c\.txt, line 2.*its own id"):
-        read_tubes(tmp_path, video=tmp_path)
+def test_an_object_may_leave_the_frame(tmp_path):
+    text = "frame,x0,y0,x1,y1\n0,-30,-30,5,5\n1,150,80,190,120\n2,165,80,200,120\n"
+    assert read(tmp_path, "a.csv", text, frame_shape=(90, 160)).present.all()

@@ -12,14 +12,15 @@ import pytest
 import supervision
 from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
+from PIL import Image
 from pycocotools import mask as coco_masks
 from pycocotools.coco import COCO
 
 from skstp.io import read_tubes, write_tubes
 from skstp.masks.runs import RunLengthMask, runs_to_text, text_to_runs, to_runs
-from tests.io.samples import NAMES, SHAPE, two_objects
+from tests.io.samples import NAMES, SHAPE, assert_same, two_objects
 
-pytestmark = pytest.mark.filterwarnings("ignore:::pycocotools", "ignore:::motmetrics")
+pytestmark = pytest.mark.filterwarnings("ignore:::pycocotools", "ignore:::motmetrics", "ignore:The video's length")
 TUBES = two_objects()
 BOXES = {(index, frame): TUBES.boxes[index, frame].tolist() for index, frame in np.argwhere(TUBES.present).tolist()}
 VIDEO = np.arange(0, 250, 50, np.uint8)[:, None, None] * np.ones(SHAPE, np.uint8)
@@ -27,6 +28,11 @@ VIDEO = np.arange(0, 250, 50, np.uint8)[:, None, None] * np.ones(SHAPE, np.uint8
 
 def corners(x, y, width, height):
     return [x, y, x + width, y + height]
+
+
+def assert_boxes_and_names(tubes, atol=0.01):
+    np.testing.assert_allclose(tubes.boxes, TUBES.boxes, atol=atol)
+    assert tubes.names == TUBES.names
 
 
 def test_pandas_reads_csv(tmp_path):
@@ -77,25 +83,95 @@ def test_supervision_reads_yolo(tmp_path):
 
 
 DATUMARO = """
-import json, sys, datumaro
+import json, sys, datumaro, numpy
 dataset = datumaro.Dataset.import_from(sys.argv[1], "cvat")
 labels = dataset.categories()[datumaro.AnnotationType.label]
 print(json.dumps([
     [box.attributes["track_id"], item.attributes["frame"], box.points, labels[box.label].name]
     for item in dataset for box in item.annotations if not box.attributes["outside"]
 ]))
-dataset.export(sys.argv[2], "coco_instances")
+dataset.export("out", "coco_instances")
+
+names, image = [label.name for label in labels], datumaro.Image.from_numpy(numpy.zeros((24, 40, 3), "uint8"))
+def export(folder, format, shapes, name="frame_{:06d}".format):
+    splits = ["train", "val" if "yolo" in format else "train"] * 3
+    items = [
+        datumaro.DatasetItem(name(t), subset=splits[t], media=image, annotations=shapes(t), attributes={"frame": t})
+        for t in range(5)
+    ]
+    datumaro.Dataset.from_iterable(items, categories=names).export(folder, format)
+def boxes(t):
+    found = (box for item in dataset if item.attributes["frame"] == t for box in item.annotations)
+    return [box for box in found if not box.attributes["outside"]]
+def masks(t):
+    pairs = enumerate(numpy.load("masks.npy")[:, t])
+    return [datumaro.Mask(mask, label=label, id=label + 1) for label, mask in pairs if mask.any()]
+export("mot", "mot_seq_gt", boxes, lambda t: str(t + 1))
+export("yolo", "yolo", boxes)
+export("yolo_ultralytics", "yolo_ultralytics", boxes)
+export("masks", "coco_instances", masks)
 """
 
 
-def test_datumaro_reads_cvat_and_we_read_its_coco(tmp_path):
+def test_datumaro_reads_cvat_and_we_read_its_exports(tmp_path):
     if not (python := os.environ.get("SKSTP_DATUMARO_PYTHON")):
         pytest.skip("datumaro needs an older OpenCV: set SKSTP_DATUMARO_PYTHON to a Python that has it")
     write_tubes(TUBES, tmp_path / "a.xml")
-    run = subprocess.run(
-        [python, "-c", DATUMARO, tmp_path / "a.xml", tmp_path / "out"], capture_output=True, check=True
-    )
+    np.save(tmp_path / "masks.npy", [TUBES.mask(0), TUBES.mask(1)])
+    run = subprocess.run([python, "-c", DATUMARO, tmp_path / "a.xml"], capture_output=True, cwd=tmp_path, text=True)
+    assert run.returncode == 0, run.stderr
     rows = json.loads(run.stdout)
     assert {(index, frame): box for index, frame, box, _ in rows} == BOXES
     assert {index: name for index, _, _, name in rows} == dict(enumerate(NAMES))
     np.testing.assert_array_equal(read_tubes(next((tmp_path / "out").rglob("*.json"))).boxes, TUBES.boxes)
+    for written in ("mot/gt/gt.txt", "yolo", "yolo_ultralytics"):
+        assert_boxes_and_names(read_tubes(tmp_path / written, frame_shape=SHAPE))
+    masks = read_tubes(next((tmp_path / "masks").rglob("*.json")))
+    np.testing.assert_array_equal([masks.mask(0), masks.mask(1)], [TUBES.mask(0), TUBES.mask(1)])
+
+
+def detections(frame, **fields):
+    found = np.flatnonzero(TUBES.present[:, frame])
+    fields = {name: np.asarray(values)[found] for name, values in fields.items()}
+    data = {"class_name": np.array(NAMES)[found]}
+    return supervision.Detections(TUBES.boxes[found, frame], class_id=found, data=data, **fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "ids"), [({"tracker_id": [7, 12], "confidence": TUBES.scores}, [7, 12]), ({}, [0, 1])]
+)
+def test_we_read_the_csv_of_supervision(tmp_path, fields, ids):
+    with supervision.CSVSink(str(tmp_path / "a.csv")) as sink:
+        for frame in range(5):
+            sink.append(detections(frame, **fields), {"frame_index": frame})
+    assert_boxes_and_names(tubes := read_tubes(tmp_path / "a.csv"))
+    assert tubes.ids.tolist() == ids
+    np.testing.assert_array_equal(tubes.scores, fields.get("confidence", np.nan))
+
+
+def test_we_read_the_datasets_of_supervision(tmp_path):
+    paths = [str(tmp_path / f"clip-{frame + 1:03d}.png") for frame in range(5)]
+    for path, pixels in zip(paths, VIDEO, strict=True):
+        Image.fromarray(pixels).save(path)
+    masks = np.array([TUBES.mask(0), TUBES.mask(1)])
+    for kind, fields in {"boxes": lambda t: {}, "masks": lambda t: {"mask": masks[:, t]}}.items():
+        found = {path: detections(frame, **fields(frame)) for frame, path in enumerate(paths)}
+        dataset, folder = supervision.DetectionDataset(NAMES, paths, found), tmp_path / kind
+        dataset.as_coco(annotations_path=str(folder / "a.json"))
+        dataset.as_yolo(annotations_directory_path=str(folder / "labels"), data_yaml_path=str(folder / "data.yaml"))
+        assert_boxes_and_names(read_tubes(folder / "a.json", video=paths))
+        # Its polygons go through the outermost pixels, and so are up to one smaller.
+        assert_boxes_and_names(read_tubes(folder, video=paths), atol=0.01 if kind == "boxes" else 1.01)
+
+
+def test_we_read_youtube_vis_results_encoded_by_pycocotools(tmp_path):
+    def encoded(mask):
+        runs = coco_masks.encode(np.asfortranarray(mask, np.uint8))
+        return runs | {"counts": runs["counts"].decode()}
+
+    first, second = ([encoded(mask) for mask in TUBES.mask(index)] for index in range(2))
+    first[2] = None  # Some programs write an absent object so, and others as an empty mask.
+    results = [{"video_id": 1, "category_id": 4, "score": 0.5, "segmentations": masks} for masks in (first, second)]
+    (tmp_path / "a.json").write_text(json.dumps(results))
+    tubes = read_tubes(tmp_path / "a.json")
+    assert_same(tubes, two_objects(names=["4", "4"], scores=[0.5, 0.5]))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from skstp.io.formats.cells import Line, check_marks, is_number, split
-from skstp.io.formats.rows import Hints, Row, gather, read_class_list, read_text
+from skstp.io.formats.rows import Hints, Row, covered_frames, gather, read_class_list, read_text
 from skstp.io.formats.writing import plain, rows_of
 from skstp.io.video import Video
 from skstp.tubes import Tubes
@@ -44,19 +44,23 @@ def _is_truth(lines: list[Line], path: Path) -> bool:
     return has_visibility or has_both_flags or "gt" in (path.stem.lower(), path.parent.name.lower())
 
 
-def _rows(lines: list[Line], path: Path, first_frame: int) -> Iterator[Row]:
-    n_columns, is_truth = len(lines[0].cells), _is_truth(lines, path)
+def _class_list(lines: list[Line], path: Path) -> list[str]:
+    """Return the classes that CVAT and Datumaro list beside their ground truth."""
+    is_truth = path.name == "gt.txt" and len(lines[0].cells) == _VISIBILITY + 1
+    return read_class_list(listing) if is_truth and (listing := path.with_name("labels.txt")).is_file() else []
+
+
+def _rows(lines: list[Line], first_frame: int, is_truth: bool, classes: list[str]) -> Iterator[Row]:
+    n_columns, names = len(lines[0].cells), dict(enumerate(classes, 1))
     has_scores = not is_truth and n_columns > _CONFIDENCE and any(line.number(_CONFIDENCE) != -1 for line in lines)
     has_classes = n_columns in (_CLASS + 1, _VISIBILITY + 1)  # Ten columns end in a place in the world.
     has_visibility = is_truth and n_columns == _VISIBILITY + 1
     first_id = min(1, *(line.integer(1) for line in lines))
-    # CVAT and Datumaro list the classes beside the truth, and count pixels from 0.
-    is_cvat = has_visibility and path.name == "gt.txt" and path.with_name("labels.txt").is_file()
-    names = dict(enumerate(read_class_list(path.with_name("labels.txt")), 1)) if is_cvat else {}
+    first_pixel = 0 if classes else 1  # CVAT and Datumaro do not add the 1.
     for line in lines:
         if is_truth and line.number(_CONFIDENCE) == 0:
             continue
-        left, top = (line.number(column) - (not is_cvat) for column in (2, 3))
+        left, top = (line.number(column) - first_pixel for column in (2, 3))
         kind = line.integer(_CLASS) if has_classes else -1
         yield Row(
             line.integer(1) - first_id,
@@ -70,8 +74,15 @@ def _rows(lines: list[Line], path: Path, first_frame: int) -> Iterator[Row]:
 
 
 def read(path: Path, hints: Hints) -> Tubes:
-    text, first_frame = read_text(path), 1 if hints.first_frame is None else hints.first_frame
-    return gather(_rows(_lines(text), path, first_frame) if text.strip() else [], hints)
+    if not (text := read_text(path)).strip():
+        return gather([], hints, hints.frames)
+    lines, first_frame = _lines(text), 1 if hints.first_frame is None else hints.first_frame
+    is_truth, classes = _is_truth(lines, path), _class_list(lines, path)
+    rows = list(_rows(lines, first_frame, is_truth, classes))
+    labelled = covered_frames(line.integer(0) - first_frame for line in lines)
+    if is_truth and not classes and isinstance(labelled, range) and labelled.step == 1:  # It is of the whole sequence.
+        labelled = range(max(labelled.stop, hints.frames.stop if hints.frames else 0))
+    return gather(rows, hints, labelled)
 
 
 def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:

@@ -135,7 +135,7 @@ def _check(row: Row) -> None:
 def ids_of(keys: Iterable[Hashable]) -> dict[Hashable, int]:
     """Map the keys of tubes to rising ids. Keys that are no numbers get the next free ids, in the order given."""
     distinct = dict.fromkeys(keys)
-    numbers = sorted(key for key in distinct if isinstance(key, int) and 0 <= key < 2**62)
+    numbers = sorted(key for key in distinct if isinstance(key, int) and 0 <= key < 2**53)
     ids: dict[Hashable, int] = {number: number for number in numbers}
     return ids | dict(zip((key for key in distinct if key not in ids), count(max(numbers, default=-1) + 1)))
 
@@ -154,10 +154,17 @@ def _by_id(rows: Iterable[Row]) -> dict[int, dict[int, Row]]:
     return {tube_id: by_key[key] for key, tube_id in ids_of(by_key).items()}
 
 
-def _spanned(frames: list[int]) -> range:
-    """Return the frames that a table speaks of: from its first box to its last, at the step that all of them keep."""
-    step = math.gcd(*np.diff(frames).tolist()) if len(frames) > 2 else 1
-    return range(frames[0], frames[-1] + 1, step) if frames else range(0)
+def covered_frames(mentioned: Iterable[int]) -> Sequence[int]:
+    """Return the frames that were labelled, in a format that does not mention those with no object.
+
+    They go from the first mentioned to the last, at the step that all keep. If most of these are not mentioned, only a
+    few frames were labelled.
+    """
+    frames = sorted(set(mentioned))
+    if len(frames) < 2:
+        return frames
+    step = math.gcd(*(frame - frames[0] for frame in frames)) if len(frames) > 2 else 1
+    return range(frames[0], frames[-1] + 1, step) if frames[-1] - frames[0] < 2 * step * len(frames) else frames
 
 
 def gather(
@@ -169,7 +176,7 @@ def gather(
     """Make tubes of rows, if they can belong to the video. ``labelled`` are the frames that the file lists, sorted."""
     by_id = _by_id(rows)
     tubes, frames = list(by_id.values()), sorted({frame for tube in by_id.values() for frame in tube})
-    labelled = _spanned(frames) if labelled is None else labelled
+    labelled = covered_frames(frames) if labelled is None else labelled
     if labelled and labelled[0] < 0:
         raise ValueError("a frame lies before the first. Pass first_frame= the first frame's number.")
     n_frames = max([-1, *frames[-1:], *labelled[-1:]]) + 1

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from skstp.io.formats.numbering import frames_in_folder, frames_of_names, image_names
-from skstp.io.formats.rows import Hints, Row, gather, read_class_list, read_text
+from skstp.io.formats.rows import Hints, Row, covered_frames, gather, read_class_list, read_text
 from skstp.io.formats.yolo.lines import Layout, split_lines
 from skstp.io.formats.yolo.tracks import TRACKS, Tracks
 from skstp.io.sources.images import IMAGE_SUFFIXES, visible_files
@@ -59,8 +59,9 @@ def _read_yaml(folders: list[Path]) -> dict[str, Any] | None:
 
 def _class_names(settings: dict[str, Any] | None, folders: list[Path]) -> dict[int, str]:
     if settings is None:
-        lists = (folder / name for folder in folders for name in ("classes.txt", "obj.names"))
-        return dict(enumerate(next((read_class_list(path) for path in lists if path.is_file()), [])))
+        files = (file for folder in folders for file in visible_files(folder, frozenset([".txt", ".names"])))
+        lists = (read_class_list(file) for file in files if file.name.lower() in ("classes.txt", "obj.names"))
+        return dict(enumerate(next(lists, [])))
     names = settings["names"]
     pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
     if isinstance(names, str) or not all(str(key).isdecimal() and isinstance(name, str) for key, name in pairs):
@@ -115,4 +116,5 @@ def read(path: Path, hints: Hints) -> Tubes:
                 box = tuple(np.round(np.multiply(label.box, (width, height, width, height)), 3).tolist())
                 yield Row(tube, frame, box, score, names.get(label.kind, str(label.kind)), occluded, place=label.place)
 
-    return gather(rows(), hints, sorted(frames), shape)
+    # A tracker saves no file for a frame in which it finds nothing.
+    return gather(rows(), hints, sorted(frames) if layout.id_parity is None else covered_frames(frames), shape)
