@@ -64,33 +64,34 @@ def _frames_of_numbers(stems: Sequence[str], numbers: list[int], hints: Hints, i
     )
 
 
+def _frames_of_own_names(stems: Sequence[str], hints: Hints, first_frame: int | None, is_listing: bool) -> list[int]:
+    if not (series := _series(stems)):
+        if is_listing and hints.length in (None, len(stems)):
+            return _places_in_order(stems)
+        raise ValueError(
+            f"names such as {stems[0]!r} do not tell the frames. They must be those of one video: named as the images "
+            "of video= are, or sharing one name that ends in the frame's number."
+        )
+    prefix, numbers = series
+    if first_frame is not None:
+        return [number - first_frame for number in numbers]
+    of_video = _series([stem_of(name) for name in image_names(hints.video)])
+    if of_video and of_video[0] == prefix and len(numbers) != hints.length and (absent := {*numbers} - {*of_video[1]}):
+        raise ValueError(
+            f"it labels {stems[numbers.index(min(absent))]!r}, which is not among the video's images. "
+            "Check that they belong together, or pass first_frame= the labels' number for the first image."
+        )
+    return _frames_of_numbers(stems, numbers, hints, is_listing)
+
+
 def frames_of_names(stems: Sequence[str], hints: Hints, first_frame: int | None, *, is_listing: bool) -> list[int]:
     """Return the frame of each name: by the images of the video, by the number that ends it, or by its order.
 
     Their order tells only if they name all frames. With no video to show that, it is believed of a format that
     ``is_listing`` its images, labelled or not.
     """
-    if first_frame is None and (frames := frames_in_folder(stems, hints.video)) is not None:
-        pass
-    elif series := _series(stems):
-        prefix, numbers = series
-        own = _series([stem_of(name) for name in image_names(hints.video)])
-        if first_frame is not None:
-            frames = [number - first_frame for number in numbers]
-        elif own and own[0] == prefix and len(numbers) != hints.length and (absent := {*numbers} - {*own[1]}):
-            raise ValueError(
-                f"it labels {stems[numbers.index(min(absent))]!r}, which is not among the video's images. "
-                "Check that they belong together, or pass first_frame= the labels' number for the first image."
-            )
-        else:
-            frames = _frames_of_numbers(stems, numbers, hints, is_listing)
-    elif is_listing and hints.length in (None, len(stems)):
-        frames = _places_in_order(stems)
-    else:
-        raise ValueError(
-            f"names such as {stems[0]!r} do not tell the frames. They must be those of one video: named as the images "
-            "of video= are, or sharing one name that ends in the frame's number."
-        )
+    frames = frames_in_folder(stems, hints.video) if first_frame is None else None
+    frames = frames or _frames_of_own_names(stems, hints, first_frame, is_listing)
     for values in (stems, frames):
         if repeated := [value for value, times in Counter(values).items() if times > 1]:
             stem = stems[list(values).index(repeated[0])]

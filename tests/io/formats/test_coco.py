@@ -99,6 +99,7 @@ def test_the_stated_size_is_checked_before_a_mask_is_drawn(read):
     ("entry", "box"),
     [
         ({"bbox": [10, 25, 40, 10], "attributes": {"rotation": 90.0}}, [25, 10, 35, 50]),
+        ({"segmentation": [SQUARE], "attributes": {"rotation": 45}}, [10, 10, 30, 30]),
         ({"bbox": None, "segmentation": SQUARE}, [10, 10, 30, 30]),
         ({"bbox": [], "segmentation": [SQUARE, []], "attributes": ["red"]}, [10, 10, 30, 30]),
     ],

@@ -77,7 +77,8 @@ def _box(entry: Json, runs: np.ndarray, shape: tuple[int, int] | None) -> Box:
         x, y, width, height = map(float, entry["bbox"])
     except (KeyError, TypeError, ValueError):
         raise ValueError(f"the bbox must be four numbers; got {entry.get('bbox')!r}.") from None
-    return box_around_turned((x, y, x + width, y + height), float(_attributes(entry).get("rotation") or 0))
+    degrees = 0 if entry.get("segmentation") else _attributes(entry).get("rotation") or 0  # A mask is already turned.
+    return box_around_turned((x, y, x + width, y + height), float(degrees))
 
 
 def read_row(entry: Json, tube: Hashable, frame: int, name: str, shape: tuple[int, int] | None) -> Row | None:

@@ -49,7 +49,7 @@ def _read_yaml(folders: list[Path]) -> dict[str, Any] | None:
     files = (file for folder in folders for file in visible_files(folder, frozenset([".yaml", ".yml"])))
     for file in sorted(files, key=lambda file: file.stem != "data"):
         try:
-            settings = yaml.load(read_text(file), yaml.BaseLoader)
+            settings = yaml.load(text, yaml.BaseLoader) if "names" in (text := read_text(file)) else None
         except yaml.YAMLError as error:
             raise ValueError(f"{file.name} is not valid YAML ({' '.join(str(error).split())}). Correct it.") from None
         if isinstance(settings, dict) and "names" in settings:
