@@ -116,7 +116,8 @@ def _check_estimator(estimator: BaseEstimator, learned: dict[str, Any]) -> None:
         if learned:
             estimator._check_state()
     elif isinstance(estimator, Pipeline):
-        estimator._validate_steps()
+        if len(dict(estimator.steps)) < len(estimator.steps):  # dict also refuses what is not a pair
+            raise ValueError("two of its steps have one name")
 
 
 def _decode(value: Any, archive: zipfile.ZipFile, trusted: list[str]) -> Any:

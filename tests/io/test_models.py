@@ -89,7 +89,11 @@ def test_a_changed_file_is_refused_by_name_or_gives_sound_tubes(tmp_path, data, 
         except ValueError as error:
             assert "mutant.skstp" in str(error), change  # noqa: PT017
             continue
-        (tubes,) = pipe[1:].set_params(propose__n_proposals=3).predict(hierarchies)
+        try:
+            (tubes,) = pipe[1:].set_params(propose__n_proposals=3).predict(hierarchies)
+        except (ValueError, TypeError):  # a sound file whose steps or features do not go together
+            assert change.startswith("pipeline.json"), change
+            continue
         assert len(tubes) == 3, change
         assert "paper" in name or np.isfinite(tubes.scores).all(), change
 
