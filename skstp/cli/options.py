@@ -91,9 +91,7 @@ def videos_in(source: str) -> list[Path] | None:
     """Return the videos of a folder of videos, or None if ``source`` is itself one video."""
     videos, path = skstp.io.list_videos(source), Path(source).expanduser()
     if not videos:
-        raise ValueError(f"{source} holds neither videos nor frames.")
-    return (
-        None
-        if len(videos) == 1 and videos[0].samefile(path)
-        else [path / video.relative_to(path.absolute()) for video in videos]
-    )
+        raise ValueError(f"{source} holds neither videos nor frames. Results of skstp count only if named outright.")
+    if len(videos) == 1 and videos[0].samefile(path):
+        return None
+    return [path / video.relative_to(path.absolute()) for video in videos]
