@@ -19,7 +19,7 @@ FINEST, COARSEST = 3000, 8
 # The counts keep levels whose largest supervoxel is a plain background.
 _NEAR_ROOT = (0.5, 100), (0.95, 300)
 # In such a tree the objects are whole at a few hundred supervoxels, and levels of thousands only break them up.
-_FINEST_IF_UNBALANCED, _LEAST_SPAN = 1000, 6
+_FINEST_IF_UNBALANCED, _LEAST_SPAN = 1000, 10
 
 
 class Forest(NamedTuple):

@@ -31,7 +31,7 @@ def test_there_are_as_many_distinct_levels_as_asked_for(counts):
 
 
 @pytest.mark.parametrize(
-    ("share", "until", "span"), [(0.99, 40, (1000, 40)), (0.7, 5000, (1000, 100)), (0.99, 5000, (1794, 300))]
+    ("share", "until", "span"), [(0.99, 40, (1000, 40)), (0.7, 5000, (1000, 100)), (0.99, 5000, (2990, 300))]
 )
 def test_levels_that_one_supervoxel_fills_are_left_out(share, until, span):
     counts = BINARY[choose_levels(BINARY, np.where(until > BINARY, share, 0.1), 10)]
