@@ -3,7 +3,9 @@
 import os
 from typing import Any, ClassVar, Self
 
-from skstp.hierarchy import Hierarchy, Tree
+import numpy as np
+
+from skstp.hierarchy import Hierarchy, Tree, truth_of
 from skstp.io.video import Video, check_videos
 from skstp.pixels.analysis import analyse
 from skstp.pixels.cells import find_cells
@@ -189,11 +191,24 @@ class SupervoxelSegmenter(VideoEstimator):
         self._check_parameters()
         return map_videos(self._segment, check_videos(X), self.n_jobs)
 
-    def score(self, X: Any, y: Any) -> float:
-        """Return the hierarchy score of section 5.2: the best precision × recall of any node, averaged over frames."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the hierarchy score of section 5.2: the best precision × recall of any node, averaged over frames.
+
+        With ``sample_weight``, each annotated frame has the weight of its video.
+        """
         from skstp.metrics import hierarchy_score  # the metrics build on the estimators' records
 
-        return hierarchy_score(y, self.transform(X))
+        hierarchies = self.transform(X)
+        if sample_weight is None:
+            return hierarchy_score(y, hierarchies)
+        truths, weights = truth_of(hierarchies, y), np.asarray(sample_weight, float)
+        if weights.shape != (len(truths),) or not (np.isfinite(weights) & (weights >= 0)).all():
+            raise ValueError(f"sample_weight must have a number of at least 0 for each of the {len(truths)} videos.")
+        weights = weights * [truth.present.sum() for truth in truths]
+        if not (counted := np.flatnonzero(weights)).size:
+            raise ValueError("sample_weight is 0 for every annotated video. Give at least one a positive weight.")
+        scores = [hierarchy_score([truths[index]], [hierarchies[index]]) for index in counted]
+        return float(np.average(scores, weights=weights[counted]))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

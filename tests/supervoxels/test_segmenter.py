@@ -4,6 +4,9 @@ import warnings
 import numpy as np
 import pytest
 from skimage.segmentation import slic
+from sklearn import config_context
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from skstp import PairFeatureExtractor, SupervoxelSegmenter, load_pipeline
 from skstp.datasets import make_moving_objects
@@ -126,3 +129,26 @@ def test_the_count_of_superpixels_warns_beside_a_callable():
 @pytest.mark.parametrize("preset", ["default", "fast", "paper"])
 def test_no_preset_sets_a_parameter_that_does_nothing(preset):
     load_pipeline(preset)["supervoxels"].fit([random_video(0)])
+
+
+@pytest.fixture(scope="module")
+def labelled():
+    data = make_moving_objects(2, n_frames=[2, 4], frame_shape=(40, 56), n_objects=[2, 1], random_state=0)
+    return data.videos, data.tubes
+
+
+def test_metadata_routing_changes_no_score(labelled):
+    pipe = make_pipeline(SupervoxelSegmenter(n_superpixels=30))
+    expected = cross_val_score(pipe, *labelled, cv=2, error_score="raise"), pipe.score(*labelled)
+    with config_context(enable_metadata_routing=True):
+        np.testing.assert_array_equal(cross_val_score(pipe, *labelled, cv=2, error_score="raise"), expected[0])
+        assert pipe.score(*labelled) == expected[1]
+
+
+def test_a_weight_counts_a_video_that_many_times(labelled):
+    (X, y), segmenter = labelled, SupervoxelSegmenter(n_superpixels=30)
+    assert segmenter.score(X, y, [1, 2]) == pytest.approx(segmenter.score([*X, X[1]], [*y, y[1]]))
+    assert segmenter.score(X, y, [0, 2]) == pytest.approx(segmenter.score(X[1:], y[1:]))
+    for wrong in [1], [1, -1], [0, 0]:
+        with pytest.raises(ValueError, match="sample_weight"):
+            segmenter.score(X, y, wrong)
