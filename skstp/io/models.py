@@ -41,6 +41,7 @@ _MODULES = {
             "RegionTracker",
             "PrimSource",
             "TubeRanker",
+            "TubeFeatureExtractor",
             "BoostedTrees",
         ],
         "skstp",

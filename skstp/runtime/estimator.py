@@ -73,7 +73,7 @@ class VideoEstimator(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     _learns: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)  # records are not tables
+        super().__init_subclass__(**{"auto_wrap_output_keys": None} | kwargs)  # records are not tables
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,0 +1,1 @@
+"""Features of whole tubes, from which a classifier can learn actions or classes."""
