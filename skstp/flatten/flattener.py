@@ -109,7 +109,7 @@ class UESFlattener(rules.VideoEstimator):
         How many levels to choose among. More give finer steps of size, and take longer; try 5 to 20. They are spread
         on a log scale from about 3000 supervoxels to 8, and wider if ``n_supervoxels`` needs it. If one supervoxel
         fills most of each coarse level, as under the average linkage, they run from 1000 or more to a tenth of that.
-        A tuple gives their counts, as in `Hierarchy.labels`.
+        A tuple gives their counts, as in `Hierarchy.labels`; under the average linkage, keep those at 100 or more.
     compensate_camera : bool, default True
         For "motion". If true, the camera's motion is taken out of the flow, and what is then still has a bin of its
         own, so that the background stays coarse. If false, the flow is binned as it is, as the authors do.

@@ -120,7 +120,7 @@ def patch_features(
     by_frame: list[list[dict[str, np.ndarray]]] = [[] for _ in tubes]
     for frame, trio in enumerate(trios if groups else ()):
         images = _images(trio, groups, flow) if trio and visible[:, frame].any() else {}
-        for index in np.flatnonzero(visible[:, frame]):
+        for index in np.flatnonzero(visible[:, frame]).tolist():
             by_frame[index].append(_measure(tubes[index], frame, images, scale))
     rows = [{group: _summarise(measures, group) for group in groups} for measures in by_frame]
     if "flow" in groups:
