@@ -108,7 +108,7 @@ def _encode(value: Any, members: dict[str, bytes], place: str) -> Any:
 def _check_estimator(estimator: BaseEstimator, learned: dict[str, Any]) -> None:
     """Refuse what no fit can have made. Kernels check no bounds, and NaN would silently change the tubes."""
     for key, value in learned.items():
-        if isinstance(value, np.ndarray | float) and np.asarray(value).dtype != object:
+        if isinstance(value, np.ndarray | float) and np.asarray(value).dtype != object and key != "classes_":
             array, name = np.asarray(value), f"{type(estimator).__name__}.{key}"
             if array.dtype.kind not in "iuf" or not (abs(array.astype(float)) < _LARGEST).all():
                 raise ValueError(f"{name} holds something other than finite numbers of a plausible size")
