@@ -53,7 +53,7 @@ def _search(pipe: Any, data: Any, score: Score, cv: str, fixed: set[str], n_tria
         pipe = Pipeline(list(takewhile(lambda step: step[0] != "pairs", pipe.steps)))  # with the slice, if it has one
         space, folds = selection.weight_space(step="supervoxels"), [(everything,) * 2]
     else:
-        space, folds = selection.pipeline_space(), labelled.splits(data, cv, seed)
+        space, folds = selection.pipeline_space(pipe), labelled.splits(data, cv, seed)
     space = {name: values for name, values in space.items() if name not in fixed}
     objective = selection.VideoObjective(
         pipe, data.videos, data.tubes, space, scoring=_scorer(score), cv=folds, groups=data.groups

@@ -1,6 +1,6 @@
 from .objective import VideoObjective as VideoObjective
+from .parts import pipeline_space as pipeline_space
 from .spaces import WEIGHTS as WEIGHTS
-from .spaces import pipeline_space as pipeline_space
 from .spaces import to_optuna as to_optuna
 from .spaces import weight_grid as weight_grid
 from .spaces import weight_space as weight_space

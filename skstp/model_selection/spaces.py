@@ -40,15 +40,6 @@ def weight_space(low: float = 0.1, high: float = 10.0, *, step: str | None = Non
     return {name: loguniform(low, high) for name in _weight_names(step)}
 
 
-def pipeline_space() -> dict[str, Any]:
-    """Return the nine weights, and the choices of the later steps of a preset. None of them changes the pixel work."""
-    return weight_space(step="supervoxels") | {
-        "pairs__n_supervoxels": [100, 300, 1000, 3000],
-        "propose__full_duration": [True, False],
-        "propose__stop_draw": ["step", "proposal"],
-    }
-
-
 def to_optuna(space: Mapping[str, Any]) -> dict[str, Any]:
     """Translate a space for ``OptunaSearchCV``.
 

@@ -18,6 +18,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from skstp.metrics.scorers import make_hierarchy_scorer
 from skstp.model_selection.objective import VideoObjective, hierarchy_options
+from skstp.model_selection.parts import list_parts
 from skstp.model_selection.start import Start
 
 Storage = str | os.PathLike[str] | optuna.storages.BaseStorage | None
@@ -45,7 +46,7 @@ def _describe(objective: VideoObjective) -> dict[str, str]:
     """Digest what a trial's value depends on, besides the trial's parameters."""
     settings = {
         name: type(value).__name__ if isinstance(value, BaseEstimator) else value
-        for name, value in objective.estimator.get_params().items()
+        for name, value in (objective.estimator.get_params() | list_parts(objective.estimator)).items()
         if name not in objective.space and name.rpartition("__")[2] not in _NO_SETTINGS
     }
     parts = {

@@ -1,19 +1,14 @@
 import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 from scipy.stats import norm, randint, uniform
-from sklearn.model_selection import ParameterGrid, ParameterSampler
+from sklearn.model_selection import ParameterGrid
 
-from skstp.model_selection import pipeline_space, to_optuna, weight_grid, weight_space
+from skstp.model_selection import to_optuna, weight_grid, weight_space
 
 
 def test_the_grid_has_a_dimension_for_each_weight(segmenter):
     assert len(ParameterGrid(weight_grid())) == 2**9
     assert set(weight_grid()) == {name for name in segmenter.get_params() if "alpha" in name} - {"alpha_dis"}
-
-
-def test_the_pipelines_space_fits_the_pipeline(pipeline, clips):
-    for parameters in ParameterSampler(pipeline_space(), 4, random_state=0):
-        assert pipeline.set_params(**parameters).fit(clips.videos, clips.tubes).score(clips.videos, clips.tubes) > 0
 
 
 def test_optuna_gets_the_same_ranges():

@@ -9,10 +9,12 @@ from joblib import Parallel, delayed
 from optuna.trial import TrialState
 from scipy.stats import uniform
 from sklearn.base import clone
+from sklearn.model_selection import ParameterSampler
 
 from skstp.metrics import make_hierarchy_scorer
-from skstp.model_selection import WEIGHTS, VideoObjective, count_finished, run_study, weight_space
+from skstp.model_selection import WEIGHTS, VideoObjective, count_finished, pipeline_space, run_study, weight_space
 from skstp.pixels import analysis
+from skstp.presets.recipes import make_pipeline
 
 KILLED_STUDY = """
 import os, pickle, sys
@@ -137,3 +139,12 @@ def test_a_study_of_version_1_goes_on_with_its_own_hierarchy_score(objective, cl
     study.set_user_attr("skstp", {"version": 1, "problem": problem})
     expected = make_hierarchy_scorer(masks=True, average="objects")(objective.estimator, clips.videos, clips.tubes)
     assert run_study(objective, 1, storage=tmp_path / "study.db").best_value == pytest.approx(expected)
+
+
+def test_a_study_is_resumed_from_a_pipeline_that_took_its_values(clips, tmp_path):
+    pipe = make_pipeline()
+    space = pipeline_space(pipe)
+    tuned = clone(pipe).set_params(**next(iter(ParameterSampler(space, 1, random_state=0))))
+    objectives = [VideoObjective(each, clips.videos, clips.tubes, space) for each in (pipe, tuned)]
+    first, second = (run_study(objective, 0, storage=tmp_path / "study.db") for objective in objectives)
+    assert first.trials == second.trials
