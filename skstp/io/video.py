@@ -117,14 +117,15 @@ class Video:
             "memory at once. Use skstp.propose_shots, which streams a video of any length; choose fewer "
             "frames with skstp.io.open_video(video, start=, stop=, stride=); or raise the limit."
         )
-        if limit is not None and limit < len(self._chosen) and self._has_frame(self._chosen[limit]):
+        if limit is not None and limit < len(self._chosen) and self.source_has_frame(self._chosen[limit]):
             raise too_long
         for count, frame in enumerate(self._decode()):
             if count == limit:
                 raise too_long
             yield frame
 
-    def _has_frame(self, index: int) -> bool:
+    def source_has_frame(self, index: int) -> bool:
+        """Return whether the source has a frame of this number, chosen or not. That seldom takes decoding."""
         if hasattr(self.source, "has_frame"):  # a video file, whose header is no reason to refuse it
             return bool(self.source.has_frame(index))
         return index < (self.source.header().n_frames or 0)

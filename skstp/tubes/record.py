@@ -49,6 +49,9 @@ class Tubes:
         The height and width of the video.
     start, stride : int
         ``boxes[:, k]`` belongs to frame ``start + k * stride`` of the source.
+    reaches_end : bool, optional
+        Whether their last frame is the source's last. A ``.tubes`` file keeps this in place of the video, so that an
+        export to CVAT can close the tracks of a result that ends early. By default, None: it is not known.
     video : Video, optional
         A lazy handle on the frames that the boxes belong to, for display.
 
@@ -71,6 +74,7 @@ class Tubes:
     frame_shape: tuple[int, int] | None
     start: int
     stride: int
+    reaches_end: bool | None
     video: "Video | None" = field(default=None)
 
     def __init__(
@@ -86,6 +90,7 @@ class Tubes:
         frame_shape: Sequence[int] | None = None,
         start: int = 0,
         stride: int = 1,
+        reaches_end: bool | None = None,
         video: "Video | None" = None,
     ) -> None:
         boxes = check_boxes(boxes)
@@ -112,7 +117,7 @@ class Tubes:
         if (unobserved := np.flatnonzero(present.any(axis=0) & ~observed)).size:
             raise ValueError(f"Frame {unobserved[0]} has a box but is not observed. Set observed there, or remove it.")
         occluded = check_flags(occluded, "occluded", present.shape, False) & present
-        vars(self).update(ids=check_ids(ids, len(boxes)), observed=observed, occluded=occluded)
+        vars(self).update(ids=check_ids(ids, len(boxes)), observed=observed, occluded=occluded, reaches_end=reaches_end)
         vars(self).update(per_tube, boxes=boxes, frame_shape=shape, start=int(start), stride=int(stride), video=video)
 
     @classmethod

@@ -32,6 +32,13 @@ def frame_shape_of(tubes: "Tubes") -> tuple[int, int] | None:
     return tubes.frame_shape or (tubes.video.frame_shape if tubes.video else None)
 
 
+def _reaches_end_on(tubes: "Tubes", frames: range) -> bool | None:
+    """Return whether the last of these frames is the source's last, as far as the tubes can tell."""
+    if not (own := frame_range(tubes)) or not frames or frames[-1] > own[-1]:
+        return None
+    return tubes.reaches_end if frames[-1] == own[-1] else False
+
+
 def _video_on(tubes: "Tubes", frames: range) -> "Video | None":
     """Return a handle on these frames of the tubes' video, if it can have them."""
     if (video := tubes.video) is None or not frames:
@@ -64,6 +71,7 @@ def reindexed_fields(tubes: "Tubes", frames: range) -> dict[str, Any]:
         "occluded": occluded,
         "start": frames.start,
         "stride": frames.step,
+        "reaches_end": _reaches_end_on(tubes, frames),
         "video": _video_on(tubes, frames),
     }
 
@@ -150,5 +158,6 @@ def concatenated_fields(parts: Sequence["Tubes"]) -> dict[str, Any]:
         "frame_shape": shape,
         "start": frames.start,
         "stride": frames.step,
+        "reaches_end": max(parts, key=lambda part: frame_range(part).stop).reaches_end,
         "video": _common_video(parts, frames),
     }

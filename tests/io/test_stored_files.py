@@ -27,7 +27,7 @@ def rich_shots():
         unions(),
         hidden,
         Tubes.concatenate(pieces, shared_ids="merge"),
-        replace(unions(start=20, stride=2, ids=[31, 30, 32]), masks=None),
+        replace(unions(start=20, stride=2, ids=[31, 30, 32]), masks=None, reaches_end=True),
     ]
 
 
@@ -36,6 +36,7 @@ def test_every_field_is_stored_and_version_2_still_opens(tmp_path):
     for path in (tmp_path / "a.tubes", VERSION_2):
         for loaded, shot in zip(read_shots(path), rich_shots(), strict=True):
             assert_identical(loaded, shot)
+            assert loaded.reaches_end is bool(shot.reaches_end)
 
 
 def test_version_1_opens_whole_with_the_ids_that_its_csv_had():

@@ -16,7 +16,7 @@ from skstp.masks import SuperpixelMask
 from skstp.tubes import Tubes
 from tests.io.samples import SHAPE, assert_same, two_objects, unions
 
-pytestmark = pytest.mark.filterwarnings("ignore:The video's length is not known")
+pytestmark = pytest.mark.filterwarnings("ignore:The video is taken to end")
 VIDEO = np.zeros((12, *SHAPE, 3), np.uint8)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import motmetrics
@@ -115,8 +116,8 @@ export("masks", "coco_instances", masks)
 
 def test_datumaro_reads_cvat_and_we_read_its_exports(tmp_path):
     if not (python := os.environ.get("SKSTP_DATUMARO_PYTHON")):
-        pytest.skip("datumaro needs an older OpenCV: set SKSTP_DATUMARO_PYTHON to a Python that has it")
-    write_tubes(TUBES, tmp_path / "a.xml")
+        pytest.skip("set SKSTP_DATUMARO_PYTHON to a Python that has Datumaro")
+    write_tubes(replace(TUBES, reaches_end=False), tmp_path / "a.xml")
     np.save(tmp_path / "masks.npy", [TUBES.mask(0), TUBES.mask(1)])
     run = subprocess.run([python, "-c", DATUMARO, tmp_path / "a.xml"], capture_output=True, cwd=tmp_path, text=True)
     assert run.returncode == 0, run.stderr

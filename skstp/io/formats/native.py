@@ -1,6 +1,6 @@
 """Our own format, which loses nothing: a ZIP archive of JSON and NumPy arrays, with a folder for each shot.
 
-Version 1 lacks ``ids``, ``observed`` and ``occluded``. Its tubes are numbered on from shot to shot as they are read.
+Version 1 lacks ``ids``, ``observed``, ``occluded`` and ``reaches_end``. Its tubes are numbered on from shot to shot.
 """
 
 import json
@@ -15,6 +15,7 @@ from skstp.io.archives import ArchiveReader, DamageError, new_archive, require, 
 from skstp.io.formats.native_masks import read_masks, write_masks
 from skstp.io.formats.rows import Hints
 from skstp.io.formats.versions import check_version
+from skstp.io.formats.writing import reaches_end
 from skstp.io.video import Video
 from skstp.tubes import Tubes, frame_shape_of
 from skstp.tubes.boxes import MAX_BOXES
@@ -37,7 +38,8 @@ def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
             masks = None if tubes.masks is None else write_masks(archive, folder, tubes, shape)
             facts = {"start": tubes.start, "stride": tubes.stride, "frame_shape": shape, "names": tubes.names}
             archive.writestr(f"{folder}shot.json", json.dumps(facts | {"masks": masks}))
-        archive.writestr(_HEADER, json.dumps({"version": VERSION, "n_shots": n_shots}))
+        at_end = reaches_end(tubes, video) if n_shots else None
+        archive.writestr(_HEADER, json.dumps({"version": VERSION, "n_shots": n_shots, "reaches_end": at_end}))
 
 
 def _is_number(value: Any, least: int, most: int = _MAX_NUMBER) -> bool:
@@ -58,7 +60,7 @@ def _read_facts(archive: ArchiveReader, name: str) -> dict[str, Any]:
     return facts
 
 
-def _read_shot(archive: ArchiveReader, folder: str, version: int) -> Tubes:
+def _read_shot(archive: ArchiveReader, folder: str, version: int, at_end: bool | None) -> Tubes:
     fields = _read_facts(archive, f"{folder}shot.json")
     parts, boxes = fields.pop("masks"), archive.array(f"{folder}boxes", np.float32, None, None, 4)
     n_tubes, n_frames = boxes.shape[:2]
@@ -69,7 +71,7 @@ def _read_shot(archive: ArchiveReader, folder: str, version: int) -> Tubes:
         fields["observed"] = archive.array(f"{folder}observed", np.bool_, n_frames)
         fields["occluded"] = archive.array(f"{folder}occluded", np.bool_, n_tubes, n_frames)
     try:
-        tubes = Tubes(boxes, **fields)
+        tubes = Tubes(boxes, reaches_end=at_end, **fields)
     except ValueError as error:  # Its second sentence advises a programmer, and not the owner of a file.
         raise DamageError(f"in {folder}: {str(error).partition('. ')[0]}") from None
     return tubes if parts is None else replace(tubes, masks=tuple(read_masks(archive, folder, parts, tubes)))
@@ -80,9 +82,10 @@ def _read_stored_shots(archive: ArchiveReader) -> Iterator[Tubes]:
     check_version(header.get("version"), VERSION)
     n_shots = sum(name.endswith("/shot.json") for name in archive.sizes)
     require(header.get("n_shots") == n_shots, f"it holds {n_shots} shots, which is not the number that it states")
+    require(isinstance(at_end := header.get("reaches_end"), bool | None), "reaches_end is not true, false or null")
     seen: set[int] = set()
     for number in range(n_shots):
-        shot = _read_shot(archive, f"{number}/", header["version"])
+        shot = _read_shot(archive, f"{number}/", header["version"], at_end if number == n_shots - 1 else False)
         require(header["version"] == 1 or seen.isdisjoint(shot.ids.tolist()), f"shot {number} repeats an earlier id")
         seen.update(shot.ids.tolist())
         yield shot

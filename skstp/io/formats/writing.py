@@ -4,13 +4,14 @@ import json
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from skstp.io.formats.rows import UNNAMED, Row
+from skstp.io.video import Video
 from skstp.tubes import Tubes, frame_shape_of
 
 _CLASS_NUMBER = re.compile(r"0|[1-9][0-9]{0,3}")
@@ -40,11 +41,24 @@ def rows_of(shots: Iterable[Tubes]) -> Iterator[Row]:
     return (row_at(tubes, index, column) for tubes in shots for column, found in by_frame(tubes) for index in found)
 
 
+def common_step(frames: Any) -> int:
+    """Return the largest step that passes through all of these rising frames."""
+    return int(np.gcd.reduce(np.diff(frames).astype(int))) or 1
+
+
 def required_shape(tubes: Tubes, of_video: tuple[int, int] | None, format: str) -> tuple[int, int]:
     """Return the frames' height and width, for a format that cannot do without."""
     if (shape := frame_shape_of(tubes) or of_video) is None:
         raise ValueError(f"{format} needs the size of the frames. Pass video=, or give the Tubes a frame_shape.")
     return shape
+
+
+def reaches_end(tubes: Tubes, video: Video | None) -> bool | None:
+    """Return whether the tubes' last frame is their video's last, or None if neither can tell."""
+    if video and tubes.n_frames:
+        with suppress(FileNotFoundError):  # Tubes outlive their video, and are still worth saving.
+            return not video.source_has_frame(int(tubes.frames[-1]) + 1)
+    return tubes.reaches_end
 
 
 class ClassList:

@@ -13,12 +13,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
-from skstp.io import read_tubes, write_tubes
+from skstp.io import open_video, read_shots, read_tubes, write_tubes
 from skstp.io.tubes import FORMATS
 from skstp.tubes import Tubes
+from tests.io.clips import encode
 from tests.io.samples import SHAPE, two_objects
 
-pytestmark = pytest.mark.filterwarnings("ignore:The video's length is not known")
+pytestmark = pytest.mark.filterwarnings("ignore:The video is taken to end")
 VIDEO = np.zeros((12, *SHAPE, 3), np.uint8)
 SUFFIXES = [entry.suffix for entry in FORMATS.values()]
 
@@ -105,10 +106,41 @@ def test_a_track_is_closed_unless_the_video_ends_with_it(tmp_path, video, closin
     assert cvat_boxes(tmp_path / "a.xml", "outside") == [(0, 0), (1, 0), *closing]
 
 
-def test_a_track_is_closed_if_the_video_is_not_known(tmp_path):
-    with pytest.warns(UserWarning, match="closed in frame 2.*video="):
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("frames", "kept", "last"),
+    [
+        (range(12), slice(None), (11, 0)),
+        (range(12), slice(5), (5, 1)),
+        (range(5), slice(None), (5, 1)),
+        (range(1, 12, 2), slice(None), (11, 0)),
+        (range(0, 12, 2), slice(None), (11, 1)),
+    ],
+)
+def test_a_stored_result_remembers_whether_its_video_goes_on(tmp_path, frames, kept, last):
+    write_tubes(still(len(frames), start=frames.start, stride=frames.step), tmp_path / "a.tubes", video=VIDEO)
+    write_tubes(read_tubes(tmp_path / "a.tubes")[[0], kept], tmp_path / "a.xml")
+    assert cvat_boxes(tmp_path / "a.xml", "outside")[-1] == last
+
+
+def test_only_the_last_shot_can_reach_the_end(tmp_path):
+    write_tubes([still(5), still(7, start=5)], tmp_path / "a.tubes", video=VIDEO)
+    assert [shot.reaches_end for shot in read_shots(tmp_path / "a.tubes")] == [False, True]
+    write_tubes(read_tubes(tmp_path / "a.tubes"), tmp_path / "a.xml")
+    assert [box for box in cvat_boxes(tmp_path / "a.xml", "outside") if box[1]] == [(5, 1)]
+
+
+def test_tubes_that_cannot_tell_are_taken_to_span_their_video(tmp_path):
+    with pytest.warns(UserWarning, match="at frame 1.*video="):
         write_tubes(still(2), tmp_path / "a.xml")
-    assert cvat_boxes(tmp_path / "a.xml", "outside")[-1] == (2, 1)
+    assert cvat_boxes(tmp_path / "a.xml", "outside") == [(0, 0), (1, 0)]
+
+
+def test_tubes_are_stored_after_their_video_is_gone(tmp_path):
+    tubes = still(12, video=open_video(encode(tmp_path / "a.mp4", VIDEO)))
+    (tmp_path / "a.mp4").unlink()
+    write_tubes(tubes, tmp_path / "a.tubes")
+    assert read_tubes(tmp_path / "a.tubes").reaches_end is None
 
 
 def test_a_box_with_an_empty_mask_is_occluded_and_no_object_to_learn(tmp_path):

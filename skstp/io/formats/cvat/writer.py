@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -12,7 +13,7 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from skstp.io.formats.cvat.reader import CORNERS
-from skstp.io.formats.writing import ClassList, plain, required_shape, row_at, spooled
+from skstp.io.formats.writing import ClassList, common_step, plain, reaches_end, required_shape, row_at, spooled
 from skstp.io.video import Video
 from skstp.tubes import Tubes
 
@@ -29,12 +30,11 @@ def _element(tag: str, content: Any) -> Element:
     return element
 
 
-def _step(frames: Any) -> int:
-    return int(np.gcd.reduce(np.diff(frames).astype(int))) or 1
+def _track(tubes: Tubes, index: int, classes: ClassList, step: int, goes_on: bool) -> Element:
+    """Return a tube's track. CVAT fills in the frames between two boxes that are ``step`` columns apart.
 
-
-def _track(tubes: Tubes, index: int, classes: ClassList, step: int, n_frames: float) -> Element:
-    """Return a tube's track. CVAT fills in the frames between two boxes that are ``step`` columns apart."""
+    ``goes_on`` says that the video has frames after the tubes' last. CVAT refuses a file that names any other.
+    """
     label, mask = classes.class_of(row_at(tubes, index, 0)), tubes.masks[index] if tubes.masks else None
     track = Element("track", id=str(tubes.ids[index]), label=label, source="auto")
     present = np.pad(~np.isnan(tubes.boxes[index, :, 0]), (0, step))
@@ -45,7 +45,7 @@ def _track(tubes: Tubes, index: int, classes: ClassList, step: int, n_frames: fl
         corners = dict(zip(CORNERS, map(plain, row.box), strict=True))
         common = corners | {"occluded": str(int(occluded)), "keyframe": "1", "z_order": "0"}
         # CVAT carries a box on to the end of the video unless another says that the object has left.
-        leaves = not present[column + step] and row.frame + 1 < n_frames
+        leaves = not present[column + step] and (goes_on or column + 1 < tubes.n_frames)
         for outside in range(1 + leaves):
             box = SubElement(track, "box", {"frame": str(row.frame + outside), "outside": str(outside)} | common)
             if not math.isnan(row.score):
@@ -55,7 +55,7 @@ def _track(tubes: Tubes, index: int, classes: ClassList, step: int, n_frames: fl
 
 def _meta(labels: Iterable[str], observed: list[int], shape: tuple[int, int] | None) -> Element:
     """Describe a task that shows the frames that were observed."""
-    frames = range(observed[0], observed[-1] + 1, _step(observed)) if observed else range(0)
+    frames = range(observed[0], observed[-1] + 1, common_step(observed)) if observed else range(0)
     score = {"name": "score", "mutable": False, "input_type": "text", "default_value": "", "values": ""}
     task = {
         "size": len(frames),
@@ -74,20 +74,30 @@ def _text(element: Element) -> str:
     return f"{ElementTree.tostring(element, 'unicode')}\n"
 
 
+def _goes_on(last_shot: Tubes, video: Video | None) -> bool:
+    """Return whether the video goes on. Tubes that cannot tell are taken to span it, as those of ``y`` do."""
+    if (at_end := reaches_end(last_shot, video)) is None and last_shot.present[:, -1:].any():
+        warnings.warn(
+            f"The video is taken to end with the tubes, at frame {last_shot.frames[-1]}. If it goes on, CVAT will "
+            "carry their last boxes on to its end: pass video= to have the tracks closed.",
+            stacklevel=2,
+        )
+    return at_end is False
+
+
 def write(shots: Iterable[Tubes], path: Path, video: Video | None, classes: ClassList) -> None:
     observed: list[int] = []
-    n_frames, shape = (video.count_frames(), video.frame_shape) if video else (math.inf, None)
-
-    reaches_end = False
+    shape = video.frame_shape if video else None
 
     def tracks() -> Iterator[str]:
-        nonlocal shape, reaches_end
-        for tubes in shots:
-            shape, step = required_shape(tubes, shape, "CVAT"), _step(np.flatnonzero(tubes.observed))
+        nonlocal shape
+        for tubes, following in pairwise(chain(shots, [None])):
+            assert tubes is not None
+            shape, step = required_shape(tubes, shape, "CVAT"), common_step(np.flatnonzero(tubes.observed))
             observed.extend(tubes.frames[tubes.observed].tolist())
-            reaches_end = bool(tubes.present[:, -1:].any())
+            goes_on = following is not None or _goes_on(tubes, video)
             for index in np.flatnonzero(tubes.present.any(axis=1)).tolist():
-                yield _text(_track(tubes, index, classes, step, n_frames))
+                yield _text(_track(tubes, index, classes, step, goes_on))
 
     with spooled(tracks(), path.parent) as texts, path.open("w", encoding="utf-8", newline="") as file:
         if unfit := [label for label in classes.ids(0) if _NOT_IN_XML.search(label)]:
@@ -96,9 +106,3 @@ def write(shots: Iterable[Tubes], path: Path, video: Video | None, classes: Clas
         file.write(_text(_meta(classes.ids(0), observed, shape)))
         file.writelines(texts)
         file.write("</annotations>\n")
-    if reaches_end and video is None:
-        warnings.warn(
-            f"The video's length is not known, so the tracks are closed in frame {observed[-1] + 1}. "
-            "CVAT refuses the file if the video has no such frame: pass video= to be sure.",
-            stacklevel=3,
-        )

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from skstp.io.formats.numbering import frame_stem
-from skstp.io.formats.writing import ClassList, by_frame, required_shape, row_at, spooled
+from skstp.io.formats.writing import ClassList, by_frame, common_step, required_shape, row_at, spooled
 from skstp.io.formats.yolo.tracks import TRACKS, VERSION, Tracks
 from skstp.io.video import Video
 from skstp.tubes import Tubes
@@ -39,7 +39,7 @@ def _write_settings(ids: dict[str, int], path: Path) -> None:
 
 
 def _write_images(video: Video, frames: list[int], folder: Path) -> None:
-    stride, wanted = int(np.gcd.reduce(np.diff(frames).astype(int))) or 1, set(frames)
+    stride, wanted = common_step(frames), set(frames)
     for index, pixels in enumerate(replace(video, start=frames[0], stop=frames[-1] + 1, stride=stride).frames()):
         if (frame := frames[0] + index * stride) in wanted:
             Image.fromarray(pixels).save(folder / f"{frame_stem(frame)}.jpg", quality=95)
