@@ -119,3 +119,8 @@ def test_boxes_on_another_scale_than_the_video(tmp_path, box, cause):
 def test_an_object_may_leave_the_frame(tmp_path):
     text = "frame,x0,y0,x1,y1\n0,-30,-30,5,5\n1,150,80,190,120\n2,165,80,200,120\n"
     assert read(tmp_path, "a.csv", text, frame_shape=(90, 160)).present.all()
+
+
+def test_x1_and_y1_beside_a_size_are_the_first_corner(tmp_path):
+    (tmp_path / "a.csv").write_text("frame,id,x1,y1,w,h\n0,1,10,20,5,7\n")
+    assert read_tubes(tmp_path / "a.csv").boxes.tolist() == [[[10, 20, 15, 27]]]

@@ -44,7 +44,7 @@ def _is_header(cells: list[str]) -> bool:
 def _columns(header: Line) -> dict[str, int]:
     """Find each field's column."""
     titles = [_title(cell) for cell in header.cells]
-    if "x2" in titles and "x0" not in titles:
+    if {"x2", *_SPELLINGS["width"].split()} & {*titles} and not {*_SPELLINGS["x0"].split()} & {*titles}:
         titles = [{"x1": "x0", "y1": "y0", "x2": "x1", "y2": "y1"}.get(title, title) for title in titles]
     columns = {}
     for field, spellings in _SPELLINGS.items():
