@@ -285,6 +285,16 @@ def test_a_fragmented_mp4_cut_in_the_heading_of_a_fragment(tmp_path):
             read_video(path)
 
 
+def test_a_fragmented_mp4_cut_between_two_packets_of_its_sound(tmp_path):
+    content = encode(path := tmp_path / "a.mp4", CLIP, gop_size=10, sound=1.6, **FRAGMENTED).read_bytes()
+    with av.open(str(path)) as container:
+        starts = [packet.pos for packet in container.demux(audio=0) if packet.size]
+    for start in starts[::5]:
+        path.write_bytes(content[:start])
+        with pytest.raises(ValueError, match="cut short"):
+            read_video(path)
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 def test_a_file_cut_exactly_after_a_frame(tmp_path, name):
     content = encode(path := tmp_path / name, CLIP, **(INDEX_FIRST if name == "a.mp4" else {})).read_bytes()

@@ -45,6 +45,11 @@ def test_all_videos_are_listed_in_order(tmp_path, names, videos):
     assert listed(make(tmp_path, names)) == videos
 
 
+def test_footage_of_other_formats_is_named(tmp_path):
+    with pytest.warns(UserWarning, match="leave out b.ND2"):
+        assert listed(make(tmp_path, "a.264 b.ND2 notes.txt")) == "a.264"
+
+
 def test_a_file_is_one_video(tmp_path):
     assert list_videos(make(tmp_path, "a.mp4") / "a.mp4") == [tmp_path / "a.mp4"]
 

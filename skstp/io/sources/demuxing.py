@@ -81,14 +81,15 @@ def is_cut_short(path: Path, container: InputContainer, stream: av.VideoStream, 
     """Return whether a file that was demuxed to its end lacks a part. Most demuxers end without an error if it does.
 
     ``times`` are those of the stream's packets, and ``end`` is that of the last packet of any stream, in seconds.
-    A count or a duration alone proves nothing: sound files have edit lists, longer sound tracks and wrong headers.
+    A count or a duration alone proves nothing: intact files have edit lists, longer sound tracks and wrong headers.
     """
-    kind = container.format.name.split(",")[0]
+    kind, size = container.format.name.split(",")[0], path.stat().st_size
     if kind in ("mov", "avi") and len(times) < sum(entry.size > 0 for entry in stream.index_entries):
         return True
     match kind:
-        case "mov":  # a fragment's heading, with no data after it
-            return read_tail(path, 256).rfind(b"moof") > read_tail(path, 256).rfind(b"mdat")
+        case "mov":  # the cut lies in the sound that ends a fragment, or a fragment's heading has no data after it
+            last = max((entry.pos for each in container.streams.audio for entry in each.index_entries[-1:]), default=0)
+            return last >= size or read_tail(path, 256).rfind(b"moof") > read_tail(path, 256).rfind(b"mdat")
         case "avi":  # the index is lost with the end. FFmpeg then scales the duration by the share of bytes left.
             lost_end = (stream.duration or 0) < stream.frames or not any(read_tail(path, 64))
             return lost_end and round(times[-1] / stream.time_base) + 1 < stream.frames < UNKNOWN_COUNT
@@ -97,7 +98,7 @@ def is_cut_short(path: Path, container: InputContainer, stream: av.VideoStream, 
             return any(sign in errors for sign in _MATROSKA_DAMAGE)
         case "flv":
             with av.open(str(path), "r", "flv", container_options={"flv_full_metadata": "1"}) as again:
-                return float(again.metadata.get("filesize", 0)) > path.stat().st_size
+                return float(again.metadata.get("filesize", 0)) > size
         case "mpegts":  # packets have one of three sizes, and a sync byte that in an M2TS comes after a timestamp
             tail = read_tail(path, 408).rjust(408)
             return all((tail[-last], tail[-last - step]) != (0x47, 0x47) for last, step in _TRANSPORT_PACKETS)

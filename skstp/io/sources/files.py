@@ -33,7 +33,7 @@ def _decode(path: Path) -> Iterator[av.VideoFrame]:
         times, end, count, started, concealed = [], 0.0, 0, False, False
         try:
             for packet in filter(lambda packet: packet.size, container.demux()):
-                # Transport streams also mark packets where two sound recordings were joined.
+                # Transport streams also mark packets where two intact recordings were joined.
                 if packet.is_corrupt and container.format.name != "mpegts":
                     raise UnreadableFrameError(count, _CUT_SHORT)
                 end = max(end, _seconds(packet))

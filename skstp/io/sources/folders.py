@@ -14,6 +14,11 @@ from skstp.io.sources.ordering import in_order, numbers_in, series_of
 
 _KEEP_ONLY_FRAMES = "Keep only the frames there, or pass the list of their paths."
 _STACK_SUFFIXES = ".apng", ".avif", ".gif", ".png", ".tif", ".tiff", ".webp"
+# Footage that is not read, or whose suffix may mean something else: that of cameras, microscopes and scanners.
+_OTHER_FOOTAGE = frozenset({
+    ".braw", ".cine", ".czi", ".dcm", ".dng", ".dpx", ".exr", ".heic", ".heif", ".insv", ".jxl", ".lif", ".lsm", ".mod",
+    ".nd2", ".r3d", ".seq", ".ser", ".stk", ".tga",
+})  # fmt: skip
 _SYSTEM_FOLDERS = (".", "__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found")
 
 
@@ -78,18 +83,18 @@ def _walk(folder: Path, seen: set[Path], passed_over: list[Path]) -> Iterator[Pa
             f"{folder} could be one video, with the frames {_some(frames, folder)}, or a folder of videos, with "
             f"{_some(videos, folder)}. Name the video that you mean, or move the frames into a folder of their own."
         )
-    passed_over += images if videos else []
+    passed_over += (images if videos else []) + visible_files(folder, _OTHER_FOOTAGE)
     yield from videos or [folder] * bool(images)
 
 
 def videos_below(folder: Path) -> list[Path]:
-    """Return the videos in and below a folder, and warn of the images and locked folders that belong to none."""
+    """Return the videos in and below a folder, and warn of the footage and locked folders that are left out."""
     passed_over: list[Path] = []
     videos = list(_walk(folder, {folder.resolve()}, passed_over))
     if passed_over:
         warnings.warn(
             f"The videos of {folder} leave out {_some(passed_over, folder)}. Images beside videos are not taken for "
-            "frames, and folders that may not be read are passed over.",
+            "frames, files of other formats need converting, and folders that may not be read are passed over.",
             stacklevel=3,
         )
     return videos

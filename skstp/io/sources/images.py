@@ -16,7 +16,8 @@ from skstp.io.sources.depth import Scale, find_scale, to_rgb
 from skstp.io.sources.pictures import picture_frames, picture_header
 
 IMAGE_SUFFIXES = frozenset({
-    ".apng", ".avif", ".bmp", ".gif", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
+    ".apng", ".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm",
+    ".tif", ".tiff", ".webp",
 })  # fmt: skip
 TIFF_SIGNATURES = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
 _THUMBNAILS = ("folder.jpg", "albumart")  # Windows leaves these among pictures
