@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import cv2
@@ -14,14 +15,17 @@ import numpy as np
 from skstp.io.atomic import atomic_path
 
 Arrays = dict[str, np.ndarray]
+_DECODERS = "av", "pillow", "tifffile"
+_PACKAGES = "flatten", "io", "masks", "pixels", "runtime", "tubes"
 
 
 @cache
 def _code_version() -> str:
     """Digest the code that reads pixels, so that no change to it is served old results."""
     package = Path(__file__).parents[1]
-    digest = hashlib.sha256(cv2.__version__.encode())
-    for pattern in ("*.py", "runtime/*.py", "io/**/*.py", "pixels/*.py", "masks/*.py", "flatten/*.py"):
+    # OpenCV's wheels have several names. The others are not imported, as PyAV is only needed for video files.
+    digest = hashlib.sha256(repr([cv2.__version__, *map(version, _DECODERS)]).encode())
+    for pattern in ("*.py", *(f"{name}/**/*.py" for name in _PACKAGES)):
         for source in sorted(package.glob(pattern)):
             digest.update(source.read_bytes())
     return digest.hexdigest()

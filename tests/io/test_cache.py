@@ -53,6 +53,12 @@ def test_other_code_is_not_served_old_entries(tmp_path, monkeypatch):
     assert fetch(tmp_path)
 
 
+def test_another_release_of_pyav_is_not_served_old_entries(monkeypatch):
+    before, installed = cache._code_version(), cache.version
+    monkeypatch.setattr(cache, "version", lambda name: "0" if name == "av" else installed(name))
+    assert cache._code_version.__wrapped__() != before
+
+
 def test_no_flipped_byte_is_served(tmp_path):
     fetch(tmp_path)
     (entry,) = files_in(tmp_path)
