@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 _IMPORTS_COMPILER = re.compile(rb"\n(?:from|import) [^\n]*\b(?:jit|numba)\b")
+_FIRST_DEFINITION = re.compile(rb"\n(?:@|def \w+\(|class \w+[(:])")
+_PYTHON_ONLY = re.compile(rb"\n(?:def|class) (\w+)(?![^\n]*NamedTuple)")
 
 
 def _imports(statements: list[ast.stmt]) -> Iterator[tuple[str, str, str]]:
@@ -27,13 +29,6 @@ def _imports(statements: list[ast.stmt]) -> Iterator[tuple[str, str, str]]:
             yield from ((alias.name, "*", alias.asname or alias.name) for alias in statement.names)
 
 
-def _is_python_only(statement: ast.stmt, name: str) -> bool:
-    """Tell whether a statement defines ``name`` as a function or as a class other than a named tuple."""
-    if isinstance(statement, ast.ClassDef) and any("NamedTuple" in ast.unparse(base) for base in statement.bases):
-        return False
-    return isinstance(statement, ast.FunctionDef | ast.ClassDef) and statement.name == name
-
-
 def kernel_sources(package: Path) -> dict[str, bytes]:
     """Return the modules that define kernels, and those whose constants or named tuples such modules import."""
     sources = {
@@ -42,21 +37,27 @@ def kernel_sources(package: Path) -> dict[str, bytes]:
     }
 
     @cache
-    def statements(module: str) -> list[ast.stmt]:
-        return ast.parse(sources[module]).body
+    def imports(module: str) -> list[tuple[str, str, str]]:
+        """Parse only what comes before the first definition, since this runs at every start."""
+        return list(_imports(ast.parse(_FIRST_DEFINITION.split(sources[module], maxsplit=1)[0]).body))
+
+    @cache
+    def definitions(module: str) -> list[bytes]:
+        """Return the names of a module's functions, and of its classes other than named tuples."""
+        return _PYTHON_ONLY.findall(b"\n" + sources[module])
 
     def origins(module: str, name: str) -> list[str]:
         """Return the module that may give kernels a value as ``module.name``, through any that pass it on."""
         if f"{module}.{name}" in sources:
             return [f"{module}.{name}"]
-        if module not in sources or any(_is_python_only(statement, name) for statement in statements(module)):
+        if module not in sources or name.encode() in definitions(module):
             return []
-        passed_on = [(other, original) for other, original, local in _imports(statements(module)) if local == name]
+        passed_on = [(other, original) for other, original, local in imports(module) if local == name]
         return origins(*passed_on[0]) if passed_on else [module]
 
     found = [module for module, source in sources.items() if _IMPORTS_COMPILER.search(b"\n" + source)]
     for module in found:  # The list grows, since a constant may be made of those of further modules.
-        for other, name, _ in _imports(statements(module)):
+        for other, name, _ in imports(module):
             found += [origin for origin in origins(other, name) if origin not in found]
     return {module: sources[module] for module in sorted(found)}
 
