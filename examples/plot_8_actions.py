@@ -9,7 +9,6 @@ Clips that were cut from one video stay in one fold. Give the dataset's folder a
 
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -21,17 +20,15 @@ from sklearn.preprocessing import StandardScaler
 
 from skstp import TubeFeatureExtractor
 from skstp.datasets import load_jhmdb, make_moving_objects
-from skstp.io import open_video
 
 root = Path(sys.argv[1] if sys.argv[1:] else Path(os.environ.get("SKSTP_DATA", ""), "jhmdb"))
 if sys.argv[1:] or root.is_dir():
     data, features = load_jhmdb(root), ("shape", "motion", "flow")
 else:
     data, features = make_moving_objects(40, n_frames=4, random_state=0), ("shape", "colour")
-tubes = [replace(truth, video=open_video(video)) for truth, video in zip(data.tubes, data.videos, strict=True)]
 
 # The extractor learns nothing, so one table serves every fold.
-table = TubeFeatureExtractor(features, resolution=160).fit_transform(tubes)
+table = TubeFeatureExtractor(features, resolution=160).fit_transform(data.tubes)
 classifier = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
 folds = GroupKFold(5, shuffle=True, random_state=0)
 predicted = cross_val_predict(classifier, table, data.classes, groups=data.groups, cv=folds)

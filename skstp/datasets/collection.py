@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -10,6 +11,7 @@ from natsort import natsorted
 from sklearn.model_selection import LeaveOneOut, PredefinedSplit
 from sklearn.utils import Bunch
 
+from skstp.io.video import open_video
 from skstp.model_selection.splits import group_folds
 from skstp.tubes import Tubes
 
@@ -88,7 +90,7 @@ def make_bunch(clips: Mapping[str, Clip], missing: Sequence[str] = ()) -> Bunch:
     groups = [clip.group or name for name, clip in clips.items()]
     return Bunch(
         videos=[clip.video for clip in clips.values()],
-        tubes=[clip.tubes for clip in clips.values()],
+        tubes=[replace(clip.tubes, video=open_video(clip.video)) for clip in clips.values()],
         names=list(clips),
         classes=[clip.label or name for name, clip in clips.items()],
         groups=groups,

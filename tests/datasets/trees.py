@@ -33,7 +33,7 @@ def write_avi(path, frames, numbers=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("mpeg4", rate=25)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         stream.codec_context.gop_size = 1
         stream.codec_context.thread_count = 1
         for number, pixels in zip(numbers or range(len(frames)), frames, strict=True):
