@@ -2,9 +2,11 @@
 
 import os
 import subprocess
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import av
 import numpy as np
 from sklearn.utils import Bunch
 
@@ -65,3 +67,13 @@ def run_contrib(job, frames):
         subprocess.run([os.environ["SKSTP_CONTRIB_PYTHON"], worker, job, source, target], check=True)
         with np.load(target) as result:
             return dict(result)
+
+
+def write_back_and_forth(path, clip, n_frames):
+    """Write a list of frames as MPEG-4, forward and backward in turn, so that a video of any length has no cut."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", 25, options={"qmin": "3", "qmax": "3"})
+        stream.codec_context.height, stream.codec_context.width = clip[0].shape[:2]
+        for frame in islice(cycle(clip + clip[-2:0:-1]), n_frames):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+        container.mux(stream.encode())

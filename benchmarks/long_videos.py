@@ -15,7 +15,7 @@ from itertools import permutations
 from pathlib import Path
 
 import cv2
-from common import load_labelled
+from common import load_labelled, write_back_and_forth
 
 import skstp
 from skstp.datasets import make_moving_objects
@@ -58,11 +58,7 @@ def write_single_shot(path, n_frames, height):
     """Play a generated clip back and forth, so that there is no cut."""
     size = height * 16 // 9, height
     clip = [cv2.resize(frame, size) for frame in make_moving_objects(n_videos=1, random_state=0).videos[0]]
-    loop = clip + clip[-2:0:-1]
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 30, size)
-    for index in range(n_frames):
-        writer.write(loop[index % len(loop)])
-    writer.release()
+    write_back_and_forth(path, clip, n_frames)
 
 
 def measure(path, preset):

@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
-from common import data_dir, load_labelled, run_contrib
+from common import data_dir, load_labelled, run_contrib, write_back_and_forth
 from skimage.segmentation import slic as skimage_slic
 from sklearn.base import clone
 
@@ -142,10 +142,7 @@ def write_clip(path, height, n_frames):
     """Write a generated clip that plays forward and backward in turn."""
     frames = datasets.make_moving_objects(1, n_frames=30, frame_shape=(270, 480), n_objects=2, random_state=0).videos[0]
     size = height * 16 // 9 // 2 * 2, height
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 25, size)
-    for index in range(n_frames):
-        writer.write(cv2.resize(frames[abs((index + 29) % 58 - 29), ..., ::-1], size))
-    writer.release()
+    write_back_and_forth(path, [cv2.resize(frame, size) for frame in frames], n_frames)
     return path
 
 
