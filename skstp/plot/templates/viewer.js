@@ -80,5 +80,6 @@ element("top").oninput = () => { listTubes(); draw(); };
 element("frame").oninput = draw;
 element("frame").onkeydown = (event) => { if (event.key === " ") { event.preventDefault(); togglePlay(); } };
 element("play").onclick = togglePlay;
+element("frame").focus();
 window.onresize = draw;
 draw();
