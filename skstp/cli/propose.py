@@ -97,6 +97,8 @@ class Job:
     def _find_tubes(self, video: "Video", workspace: Workspace) -> None:
         from skstp.io.video import NoFramesError
 
+        for other in workspace.others():
+            say(f"not resuming {other}, which is of another video, other settings or another release; it is kept")
         frame = workspace.next_frame()
         if n_done := (frame - video.start) // video.stride:
             say(f"resuming {video.name} at frame {frame}")

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -48,11 +49,16 @@ class Workspace:
 
         return with_distinct_ids(self._stored())  # each attempt at a run counts its tubes from 0
 
+    def others(self) -> list[Path]:
+        """Return the unfinished runs in the same output folder that this one cannot resume."""
+        return sorted({*self.folder.parent.glob(f"unfinished-{'[0-9a-f]' * 16}")} - {self.folder})
+
     def next_frame(self) -> int:
         """Return the first frame that is not done."""
         return max(map(_end, self.shots()), default=self.start)
 
     def add(self, shot: "Tubes") -> None:
+        shot = replace(shot, video=None)  # or each shot would search the file for the video's end
         skstp.io.write_tubes(shot, self._path(shot.start), overwrite=True)
 
     def remove(self) -> None:

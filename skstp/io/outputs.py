@@ -173,9 +173,10 @@ class OutputFolder:
         if plan.keep and self.settings and record.settings != self.settings:
             keys = self.settings | record.settings
             changed = [key for key in keys if record.settings.get(key) != self.settings.get(key)]
+            origin = f"another run (it differs in: {', '.join(changed)})"
+            origin = f"skstp {record.settings.get('skstp')}, another release" if "skstp" in changed else origin
             raise FileExistsError(
-                f"{self.path} holds the results of another run (it differs in: {', '.join(changed)}). "
-                "Choose another --output, or pass --overwrite."
+                f"{self.path} holds the results of {origin}. Choose another --output, or pass --overwrite."
             )
         for name in dict.fromkeys([*self.names, *earlier]):
             if name not in plan.keep and os.path.lexists(self.path / name):
@@ -272,6 +273,9 @@ def whole_folder(
     path = target if path.is_symlink() else path
     target.parent.mkdir(parents=True, exist_ok=True)
     with _scratch(target.with_name(f".{target.name}.skstp"), path, wait=False) as (new, old):
+        if (target / ".skstp-lock").exists():  # a command is at work there, or was killed and left its hidden files
+            with _scratch(target / ".skstp", path, wait=False):
+                pass
         _check_whole(path, overwrite, inputs, is_unrecorded)
         yield new
         RunRecord({child.name: Entry.of(child, writer) for child in new.iterdir()}, whole=True).write(new)

@@ -122,7 +122,9 @@ def test_an_unfinished_run_is_not_taken_up_by_another(cli, film, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(skstp.plot, "write_tubes_page", None)
         assert cli(f"propose film.avi -o out {QUICK}").code == 1
-    assert cli(f"propose clip.mp4 -o out {QUICK}").err == ""
+    (unfinished,) = Path("out").glob("unfinished-*")
+    assert f"not resuming {unfinished}" in cli(f"propose clip.mp4 -o out {QUICK}").err
+    assert any(unfinished.iterdir())
     assert [shot.n_frames for shot in read_shots("out/proposals.tubes")] == [12]
 
 

@@ -124,6 +124,15 @@ def test_a_shot_under_the_wrong_name_is_refused(cli, interrupted):
     assert "shot-0000000012.tubes does not hold" in refused(cli, f"propose film.avi -o out {QUICK}")
 
 
+def test_results_of_another_release_are_not_mixed_with_ours(cli, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(skstp, "__version__", "0.1.0")
+        cli(f"propose clip.mp4 -o out {BARE}")
+    before = contents("out")
+    code, _, err = cli(f"propose clip.mp4 -o out {BARE} -f mot")
+    assert (code, "skstp 0.1.0, another release" in err, contents("out")) == (1, True, before)
+
+
 def test_a_folder_of_the_first_release_is_added_to_and_then_moved_aside(cli):
     cli(f"propose clip.mp4 -o out {BARE} -f yolo")
     downgrade("out")

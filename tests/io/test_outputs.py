@@ -262,6 +262,18 @@ def test_a_second_run_is_refused_and_does_not_disturb_the_first(hold, write):
     assert sorted(contents(".")) == ["out/other.txt", f"out/{RECORD}"]
 
 
+def test_an_export_waits_for_no_command_that_was_killed_and_replaces_none_that_is_at_work():
+    with OutputFolder(Path("out"), "segment", NAMES, overwrite=False).writing() as new:
+        fill(new, NAMES, "half done")
+        shutil.copytree("out", "killed")
+        with pytest.raises(FileExistsError, match="in use by another run"):
+            export("new", overwrite=True)
+    shutil.rmtree("out")
+    Path("killed").rename("out")
+    export("new")
+    assert texts() == run_of("new")
+
+
 def test_runs_that_wait_take_turns():
     def add_one():
         with OutputFolder(Path("out"), "tune", ["a.txt"], overwrite=True).writing(wait=True) as new:
