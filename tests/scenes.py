@@ -24,7 +24,13 @@ def grid_hierarchy(video, **parameters):
 
 
 def sliding_square(n_frames=8, hidden=(), size=(48, 96)):
-    """Return the scene of a red square of 3×3 cells that moves a cell a frame over green, and its boxes."""
+    """Return the scene of `sliding_square_hierarchy`, and its boxes."""
+    hierarchy, boxes = sliding_square_hierarchy(n_frames, hidden, size)
+    return describe_scene(hierarchy.superpixels, hierarchy.analysis), boxes
+
+
+def sliding_square_hierarchy(n_frames=8, hidden=(), size=(48, 96)):
+    """Return the hierarchy of a red square of 3×3 cells that moves a cell a frame over green, and its boxes."""
     video = np.empty((n_frames, *size, 3), np.uint8)
     video[:] = 30, 120, 40
     boxes = np.array([[CELL * (2 + t), 16, CELL * (5 + t), 28] for t in range(n_frames)], np.float32)
@@ -35,8 +41,7 @@ def sliding_square(n_frames=8, hidden=(), size=(48, 96)):
     def flow(first, second):
         return np.where(first[..., :1] > 200, [CELL, 0], 0)
 
-    hierarchy = grid_hierarchy(video, flow=flow)
-    return describe_scene(hierarchy.superpixels, hierarchy.analysis), boxes
+    return grid_hierarchy(video, flow=flow), boxes
 
 
 def within(scene, boxes):

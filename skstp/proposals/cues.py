@@ -31,30 +31,38 @@ def _offset_from_mass(scene: Scene, mass: np.ndarray) -> tuple[np.ndarray, np.nd
     return np.sqrt(spreads), np.sqrt((squares[0] + squares[1]) / (scene.width * scene.height))
 
 
+def _enclosure(scene: Scene, analysis: Analysis, costs: np.ndarray) -> np.ndarray:
+    """Return how hard it is to get there from the rim. Powers of the contrasts make weak borders nearly free."""
+    return _relative(scene, distance_to(scene.rim > 0, analysis.spatial.pairs, costs), 0.05)
+
+
+def _off_centre(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    return abs(2 * scene.x / scene.width - 1), abs(2 * scene.y / scene.height - 1)
+
+
 def objectness_cues(scene: Scene, analysis: Analysis, n_jobs: int) -> FeatureTable:
     """Return what speaks for or against each superpixel being on an object."""
-    statistics, pairs, on_rim = analysis.statistics, analysis.spatial.pairs, scene.rim > 0
-    motion, colour = motion_contrast(analysis), colour_contrast(analysis)
-    across, down = abs(2 * scene.x / scene.width - 1), abs(2 * scene.y / scene.height - 1)
-
-    def enclosure(costs: np.ndarray) -> np.ndarray:
-        """How hard it is to get there from the rim. Powers of the contrasts make weak borders nearly free."""
-        return _relative(scene, distance_to(on_rim, pairs, costs), 0.05)
-
-    by_both, by_motion, by_colour = thread_map(
-        enclosure, [motion * colour, motion * motion, colour * colour * colour], n_jobs
+    statistics, colour = analysis.statistics, colour_contrast(analysis)
+    # The bottom of the frame often cuts through people, so it is no sample of the background.
+    upper_rim = (scene.rim > 0) & (scene.boxes[:, 3] < scene.height)
+    by_both, by_colour, barrier = thread_map(
+        lambda find: find(),
+        [
+            lambda: _enclosure(scene, analysis, motion_contrast(analysis) * colour),
+            lambda: _enclosure(scene, analysis, colour * colour * colour),
+            lambda: distance_to(upper_rim, analysis.spatial.pairs, colour, summed=False).clip(max=3),
+        ],
+        n_jobs,
     )
-    cues = {
-        "speed": _relative(scene, np.hypot(*statistics.own_flow.T), 0.1),
-        "change": _relative(scene, statistics.change / (0.1 + statistics.texture), 1.0),
-        "enclosure": by_both,
-        "texture": statistics.texture,
-    }
-    activity = cues["speed"] * cues["change"] * cues["enclosure"]
+    change, lightness = statistics.change / (0.1 + statistics.texture), statistics.colour[:, 0]
+    cues = {"speed": _relative(scene, np.hypot(*statistics.own_flow.T), 0.1), "change": _relative(scene, change, 1.0)}
+    activity = cues["speed"] * cues["change"] * by_both
     noisy = cues | {
+        "absolute_change": change,
+        "texture": statistics.texture,
         "motion_boundary": _relative(scene, statistics.motion_boundary, 0.01),
-        "motion_enclosure": by_motion,
         "color_enclosure": by_colour,
+        "color_barrier": barrier,
     }
     *means, recent, lasting = thread_map(
         lambda job: spread(scene, *job),
@@ -63,15 +71,27 @@ def objectness_cues(scene: Scene, analysis: Analysis, n_jobs: int) -> FeatureTab
     )
     cues |= {f"mean_{name}": values for name, values in zip(noisy, means, strict=True)}
     cues |= {
-        "center_distance": np.hypot(across, down),
-        "border_proximity": np.maximum(across, down),
+        "enclosure": by_both,
+        "center_distance": np.hypot(*_off_centre(scene)),
+        "relative_lightness": lightness - _frame_means(scene, lightness)[scene.frames],
         "recent_activity": _relative(scene, recent, 1e-3),
         "lasting_activity": _relative(scene, lasting, 1e-3),
         "color_activity": _relative(scene, spread_by_appearance(scene, activity, scene.area), 1e-3),
-        "border_color_similarity": spread_in_space(
-            scene, spread_by_appearance(scene, np.maximum(across, down) > 0.85, scene.area)
-        ),
+        "rim_color_similarity": spread_in_space(scene, spread_by_appearance(scene, upper_rim, scene.area)),
     }
-    hot = np.square(np.square(np.square(cues["recent_activity"])))
+    return FeatureTable.from_columns(cues)
+
+
+def with_version_1_cues(table: FeatureTable, scene: Scene, analysis: Analysis) -> FeatureTable:
+    """Return `objectness_cues` with those that only the models in pipeline files of version 1 read."""
+    proximity = np.maximum(*_off_centre(scene))
+    cues = {name: table[name] for name in table.names} | {
+        "texture": analysis.statistics.texture,
+        "mean_enclosure": spread(scene, table["enclosure"], 0.85),
+        "mean_motion_enclosure": spread(scene, _enclosure(scene, analysis, np.square(motion_contrast(analysis))), 0.85),
+        "border_proximity": proximity,
+        "border_color_similarity": spread_in_space(scene, spread_by_appearance(scene, proximity > 0.85, scene.area)),
+    }
+    hot = np.square(np.square(np.square(table["recent_activity"])))
     cues["activity_mahalanobis"], cues["activity_distance"] = _offset_from_mass(scene, hot)
     return FeatureTable.from_columns(cues)

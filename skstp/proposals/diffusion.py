@@ -51,17 +51,21 @@ def spread_by_appearance(scene: Scene, data: np.ndarray, weights: np.ndarray) ->
 
 
 @kernel
-def _sweep_distances(pairs: np.ndarray, costs: np.ndarray, distances: np.ndarray, n_sweeps: int) -> None:
+def _sweep_distances(pairs: np.ndarray, costs: np.ndarray, distances: np.ndarray, n_sweeps: int, summed: bool) -> None:
     for sweep in range(n_sweeps):
         for index in range(len(pairs)):
             pair = len(pairs) - 1 - index if sweep % 2 else index
             n, m = np.uint32(pairs[pair, 0]), np.uint32(pairs[pair, 1])
-            near, far = distances[n], distances[m]
-            distances[n], distances[m] = min(near, far + costs[pair]), min(far, near + costs[pair])
+            near, far, cost = distances[n], distances[m], costs[pair]
+            distances[n] = min(near, far + cost if summed else max(far, cost))
+            distances[m] = min(far, near + cost if summed else max(near, cost))
 
 
-def distance_to(sources: np.ndarray, pairs: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """Return about the cheapest path from each superpixel to any of ``sources``, along pairs in raster order."""
+def distance_to(sources: np.ndarray, pairs: np.ndarray, costs: np.ndarray, *, summed: bool = True) -> np.ndarray:
+    """Return about the cheapest path from each superpixel to any of ``sources``, along pairs in raster order.
+
+    A path costs the sum of its steps or, without ``summed``, as much as its dearest step (the minimax distance).
+    """
     distances = np.where(sources, np.float32(0), np.float32(1e3))
-    _sweep_distances(pairs, costs.astype(np.float32, copy=False), distances, 4)
+    _sweep_distances(pairs, costs.astype(np.float32, copy=False), distances, 4, summed)
     return distances

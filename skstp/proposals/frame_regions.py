@@ -3,6 +3,7 @@
 import numpy as np
 
 from skstp.hierarchy import Tree
+from skstp.proposals.borders import Borders
 from skstp.proposals.region_features import FrameRegions
 from skstp.proposals.scene import Scene
 from skstp.runtime.jit import kernel
@@ -10,8 +11,6 @@ from skstp.runtime.structures import list_bits
 from skstp.supervoxels.graph import Graph
 from skstp.supervoxels.linkage import cluster
 
-# What each hierarchy of a frame makes of colour, motion and objectness, and whether it keeps sizes even.
-_RECIPES = [((1, 0, 0), True), ((1, 1, 6), True), ((1, 1, 0), False), ((0.3, 0, 6), False)]
 _LARGEST = 0.7  # of the frame
 
 
@@ -50,22 +49,18 @@ def _tree_regions(tree: Tree, first: int) -> FrameRegions:
     return FrameRegions(*_list_leaves(tree.parents, sizes, chosen, first))
 
 
-def candidate_regions(scene: Scene, objectness: np.ndarray, frame: int) -> FrameRegions:
-    """Return the nodes of several hierarchies of one frame."""
-    first, end = map(int, scene.offsets[frame : frame + 2])
-    starts = scene.beside.starts[first : end + 1]
-    entries = slice(starts[0], starts[-1])
-    pairs = np.column_stack([np.repeat(np.arange(first, end), np.diff(starts)), scene.beside.others[entries]])
-    once = pairs[:, 0] < pairs[:, 1]
-    pairs, (length, colour, motion) = pairs[once], np.ascontiguousarray(scene.borders[entries][once].T)
-    cues = colour / length, motion / length, abs(objectness[pairs[:, 0]] - objectness[pairs[:, 1]])
-    parts = []
-    for shares, even in _RECIPES:
-        weights = np.sum([np.float32(share) * cue for share, cue in zip(shares, cues, strict=True)], axis=0)
-        sums = scene.area[first:end, None].astype(float) if even else np.empty((end - first, 0))
-        graph = Graph((pairs - first).astype(np.int32), weights**3 if even else weights, length, sums)
-        parts.append(_tree_regions(cluster(graph, scene.frames[first:end]), first))
-    return FrameRegions.join(parts)
+def candidate_regions(scene: Scene, borders: Borders, outlines: np.ndarray) -> FrameRegions:
+    """Return the nodes of three hierarchies of one frame, given how likely each border is to be on an outline."""
+    first, end = map(int, scene.offsets[borders.frame : borders.frame + 2])
+    pairs, areas = (borders.pairs - first).astype(np.int32), scene.area[first:end, None].astype(float)
+    # The last hierarchy is blind to objectness, which neither parts objects that touch nor finds those that rest.
+    blind = (borders.features["color"] + borders.features["lasting_motion"]) ** 3
+    graphs = (
+        Graph(pairs, outlines, borders.lengths, np.empty((end - first, 0))),
+        Graph(pairs, outlines * np.sqrt(outlines), borders.lengths, areas),  # with areas, sizes stay even
+        Graph(pairs, blind, borders.lengths, areas),
+    )
+    return FrameRegions.join([_tree_regions(cluster(graph, scene.frames[first:end]), first) for graph in graphs])
 
 
 @kernel

@@ -6,7 +6,7 @@ from skstp.proposals.selection import mean_overlaps
 from skstp.runtime.jit import vector_kernel
 
 _VOTERS = 20
-_QUORUM = 0.3  # below a half, since a tube more often misses a part than adds one
+_QUORUM = 0.4  # below a half, since a tube more often misses a part than adds one
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _SPREAD = np.ascontiguousarray(_BITS).view(np.uint64)[:, 0]  # each bit of a byte in a byte of its own
 

@@ -59,16 +59,26 @@ def _rows(starts: np.ndarray, others: np.ndarray, weights: np.ndarray, slack: np
     return rows
 
 
-def motion_contrast(analysis: Analysis) -> np.ndarray:
-    """Return the difference in flow across each spatial edge, relative to how much moves there."""
-    flow, pairs = analysis.statistics.own_flow, analysis.spatial.pairs
-    speed = np.hypot(*flow.T)
-    return euclidean(flow, flow, pairs) / (0.3 + 0.25 * (speed[pairs[:, 0]] + speed[pairs[:, 1]]))
+@kernel
+def flow_contrast(flow: np.ndarray, pairs: np.ndarray, noise: float) -> np.ndarray:
+    """Return the difference in ``flow`` within each pair, relative to its speed plus ``noise``."""
+    contrasts = np.empty(len(pairs), np.float32)
+    for pair in range(len(pairs)):
+        n, m = np.uint32(pairs[pair, 0]), np.uint32(pairs[pair, 1])
+        u, v, p, q = flow[n, 0], flow[n, 1], flow[m, 0], flow[m, 1]
+        speeds = np.sqrt(u * u + v * v) + np.sqrt(p * p + q * q)
+        contrasts[pair] = np.sqrt((u - p) * (u - p) + (v - q) * (v - q)) / (noise + 0.25 * speeds)
+    return contrasts
 
 
-def colour_contrast(analysis: Analysis) -> np.ndarray:
-    """Return the difference in appearance across each spatial edge, in 0..3."""
-    cues = analysis.spatial.values
+def motion_contrast(analysis: Analysis, edges: slice = slice(None)) -> np.ndarray:
+    """Return the difference in flow across spatial edges, relative to how much moves there."""
+    return flow_contrast(analysis.statistics.own_flow, analysis.spatial.pairs[edges], 0.3)
+
+
+def colour_contrast(analysis: Analysis, edges: slice = slice(None)) -> np.ndarray:
+    """Return the difference in appearance across spatial edges, in 0..3."""
+    cues = analysis.spatial.values[edges]
     return cues[:, 0] + cues[:, 1] + cues[:, 4].clip(max=1)
 
 

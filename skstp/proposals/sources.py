@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from skstp.learning.seeding import draw_seed, video_rng
 from skstp.learning.truth import labelled_videos
 from skstp.prim.sampler import Growth, PrimSampler
 from skstp.prim.sampling import check_size_prior, size_prior
-from skstp.proposals.frame_regions import candidate_regions, spaced_frames
+from skstp.proposals.frame_regions import spaced_frames
 from skstp.proposals.objectness_map import ObjectnessMap
 from skstp.proposals.selection import diverse_order
 from skstp.proposals.tracking import track_regions
@@ -30,6 +31,7 @@ from skstp.runtime.threads import map_videos, thread_map
 from skstp.tubes import Tubes
 
 _DRAWS_A_JOB, _FURTHER_DRAWS = 100, 400
+_SEED_POWERS = (0.5,)  # of their scores; it is low, so that seeds spread to the less likely objects too
 
 
 class TubeSource(VideoEstimator):
@@ -104,7 +106,7 @@ class RegionTracker(TubeSource):
         How many regions of each keyframe are tracked: the likeliest objects that differ from each other. More raise
         the recall of a long list. Try 10 to 100. The time grows with ``n_keyframes * n_seeds``.
     n_jobs : int or None, default None
-        Threads, over keyframes. Within a `TubeProposer`, None takes the proposer's.
+        Threads. Within a `TubeProposer`, None takes the proposer's.
     """
 
     _rules: ClassVar[dict[str, Rule]] = {"n_keyframes": integer(1, 200), "n_seeds": integer(0, 1000), "n_jobs": N_JOBS}
@@ -117,14 +119,14 @@ class RegionTracker(TubeSource):
     def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
         """Return the tubes of one video."""
         keyframes = spaced_frames(objectness.hierarchy.n_frames, self.n_keyframes)
-        members = thread_map(partial(self._track_from, objectness), keyframes, self.n_jobs)
-        return objectness._packed_tubes(np.concatenate(list(members)))
+        seeds = [*chain.from_iterable(thread_map(partial(self._seeds, objectness), keyframes, self.n_jobs))]
+        return objectness._packed_tubes(track_regions(objectness.scene, objectness.values, seeds, self.n_jobs))
 
-    def _track_from(self, objectness: ObjectnessMap, frame: int) -> np.ndarray:
-        regions = candidate_regions(objectness.scene, objectness.values, frame)
+    def _seeds(self, objectness: ObjectnessMap, frame: int) -> list[np.ndarray]:
+        regions = objectness._candidate_regions(frame)
         table, boxes = objectness._describe(regions)
-        chosen = diverse_order(boxes[:, None], objectness._region_scores(table).mean(axis=1), self.n_seeds)
-        return track_regions(objectness.scene, objectness.values, list(map(regions.member_list, chosen)))
+        scores = objectness._region_scores(table).mean(axis=1)
+        return list(map(regions.member_list, diverse_order(boxes[:, None], scores, self.n_seeds, _SEED_POWERS)))
 
 
 class PrimSource(TubeSource):

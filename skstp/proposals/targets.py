@@ -1,4 +1,4 @@
-"""Which superpixels lie on an object, by masks or by boxes."""
+"""What the models of objectness learn: which superpixels, borders and regions are an object's, by masks or by boxes."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from skstp.pixels.analysis import Analysis
 from skstp.pixels.overlap import areas_inside
 from skstp.prim.pairs import PairGraph
 from skstp.proposals.diffusion import distance_to, spread, spread_by_appearance
+from skstp.proposals.region_features import FrameRegions
 from skstp.proposals.scene import Scene, colour_contrast, motion_contrast
 from skstp.tubes import Tubes
 
@@ -24,10 +25,30 @@ def _mask_within_boxes(scene: Scene, analysis: Analysis, shares: np.ndarray, box
 
 
 def object_shares(graph: PairGraph, scene: Scene, truth: Tubes) -> np.ndarray:
-    """Return how much of each superpixel lies on any object. Half a box is background, so boxes are cut to a mask."""
+    """Return how much of each superpixel lies on each object: (n_objects, n_superpixels).
+
+    Half a box is background, so boxes are cut to a mask.
+    """
     superpixels = graph.hierarchy.superpixels
     shares = areas_inside(superpixels, truth) / scene.area
     if truth.masks is None:
         for row, boxes in zip(shares, superpixels.to_working(truth.boxes), strict=True):
             row[:] = _mask_within_boxes(scene, graph.analysis, row, boxes)
-    return shares.sum(axis=0).clip(max=1)
+    return shares.clip(max=1).astype(np.float32)
+
+
+def outline_targets(shares: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return which borders touch an object, and how far each of all parts an object from the rest, in 0..1.
+
+    The others teach nothing, since they may be the outline of something that nobody labelled.
+    """
+    ends = shares[:, pairs]
+    return ends.max(axis=(0, 2)) > 0.5, abs(ends[..., 0] - ends[..., 1]).max(axis=0)
+
+
+def mask_overlaps(scene: Scene, shares: np.ndarray, regions: FrameRegions, frame: int) -> np.ndarray:
+    """Return the IoU of each object's mask with each region of one frame: (n_objects, n_regions)."""
+    within, areas = slice(*scene.offsets[frame : frame + 2]), scene.area[regions.members]
+    shared = np.add.reduceat(shares[:, regions.members] * areas, regions.starts[:-1], axis=1)
+    objects = shares[:, within] @ scene.area[within]
+    return shared / (objects[:, None] + np.add.reduceat(areas, regions.starts[:-1]) - shared)

@@ -7,20 +7,24 @@ wins the object is taken to be hidden: its box coasts, and may pick it up again.
 from typing import NamedTuple
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from skstp.prim.regions import NO_BOX, grow_box
 from skstp.proposals.palette import N_CODES
 from skstp.proposals.scene import Rows, Scene
-from skstp.runtime.jit import piece, vector_kernel
+from skstp.runtime.jit import kernel, piece, vector_kernel
 from skstp.runtime.structures import set_bit
+from skstp.runtime.threads import thread_map
 
 _GRADES = 8  # objectness is one more kind of appearance, so it counts only for objects that stand out in it
 
-# What each cue adds to a superpixel's odds of belonging, found by following known objects from one true mask.
-_FLOW, _NEIGHBOURS, _APPEARANCE, _OBJECTNESS = map(np.float32, (4.5, 3.0, 1.4, 1.1))
-_MOTION, _OUTSIDE, _SIZE, _BIAS = map(np.float32, (0.6, 1.3, 1.6, -0.35))
-# How quickly the box, the area and the surround's appearance follow what is seen.
-_BOX_RATE, _AREA_RATE, _SURROUND_RATE = 0.25, 0.08, 0.08
+# What each cue adds to a superpixel's odds of belonging, found by following known objects from their best regions.
+_FLOW, _NEIGHBOURS, _APPEARANCE, _OBJECTNESS = map(np.float32, (6.0, 4.5, 1.8, 1.9))
+_MOTION, _OUTSIDE, _BIAS = map(np.float32, (0.8, 0.8, -0.45))
+_RARE = np.float32(0.008)  # a bin with less than this share of the object and of its surround says little
+# How quickly the box, the area and the two histograms follow what is seen. The object's is slow, lest it drift.
+_BOX_RATE, _AREA_RATE, _SURROUND_RATE, _OBJECT_RATE = 0.33, 0.05, 0.09, 0.04
+_N_BESIDE, _N_ALONG = 6, 4  # the links that a superpixel keeps within its frame, and to the frame before or after
 _HALF, _ONE = np.float32(0.5), np.float32(1)
 
 _TRACK = np.dtype(
@@ -34,7 +38,15 @@ _TRACK = np.dtype(
 )
 
 
+class Links(NamedTuple):
+    """The strongest entries of each row of `Rows`, as arrays (n_rows, width). Loops of one length run much faster."""
+
+    others: np.ndarray
+    weights: np.ndarray
+
+
 class _Work(NamedTuple):
+    beside: Links
     grades: np.ndarray  # (n_superpixels,): the bin of each one's objectness
     belief: np.ndarray  # (n_superpixels,): in 0..1, and 0 outside the windows of the present run
     odds: np.ndarray  # (n_superpixels,)
@@ -45,16 +57,35 @@ class _Work(NamedTuple):
     box: np.ndarray  # (1, 4): its box
 
 
+@kernel
+def strongest_links(rows: Rows, width: int) -> Links:
+    """Return the ``width`` heaviest entries of each row. A shorter row is filled up with weights of 0."""
+    others, weights = (
+        np.empty((len(rows.starts) - 1, width), np.uint32),
+        np.zeros((len(rows.starts) - 1, width), np.float32),
+    )
+    for n in range(len(others)):
+        for place in range(width):
+            others[n, place] = n
+        for entry in range(rows.starts[n], rows.starts[n + 1]):
+            place = np.int64(entry) - np.int64(rows.starts[n])
+            if place >= width:
+                place = weights[n].argmin()
+            if rows.weights[entry] > weights[n, place]:
+                others[n, place], weights[n, place] = rows.others[entry], rows.weights[entry]
+    return Links(others, weights)
+
+
 @piece
 def _squash(odds: np.float32) -> np.float32:
     return _HALF + _HALF * odds / np.sqrt(_ONE + odds * odds)
 
 
 @piece
-def _pull(rows: Rows, n: int, belief: np.ndarray) -> np.float32:
+def _pull(links: Links, width: int, n: int, belief: np.ndarray) -> np.float32:
     total = np.float32(0)
-    for entry in range(rows.starts[n], rows.starts[n + 1]):
-        total += rows.weights[entry] * (belief[rows.others[entry]] - _HALF)
+    for place in range(width):
+        total += links.weights[n, place] * (belief[links.others[n, place]] - _HALF)
     return total
 
 
@@ -75,24 +106,21 @@ def _open_window(scene: Scene, frame: int, box: np.ndarray, margin: np.float32, 
 
 
 @piece
-def _weigh(scene: Scene, flow_rows: Rows, window: np.ndarray, track: np.void, margin: np.float32, work: _Work) -> None:
+def _weigh(scene: Scene, flow: Links, window: np.ndarray, track: np.void, margin: np.float32, work: _Work) -> None:
     """Set the belief of each superpixel in the window."""
     box, motion, odds_of = track["box"], track["motion"], track["odds"]
     dx, dy = motion[1, 0] - motion[0, 0], motion[1, 1] - motion[0, 1]
     apart = dx * dx + dy * dy + np.float32(2)
     halfway = (motion[0, 0] + dx * _HALF) * dx + (motion[0, 1] + dy * _HALF) * dy
-    area = np.float32(0)
     for n in window:
         outside = max(box[0] - scene.x[n], scene.x[n] - box[2], box[1] - scene.y[n], scene.y[n] - box[3]) / margin
         along = (scene.flow[n, 0] * dx + scene.flow[n, 1] * dy - halfway) / apart
-        odds = _BIAS + _FLOW * _pull(flow_rows, n, work.belief) - _OUTSIDE * max(outside, np.float32(-0.2))
+        odds = _BIAS + _FLOW * _pull(flow, _N_ALONG, n, work.belief) - _OUTSIDE * max(outside, np.float32(-0.2))
         odds += _APPEARANCE * odds_of[scene.codes[n]] + _OBJECTNESS * odds_of[work.grades[n]]
         work.odds[n] = odds + _MOTION * min(max(along, -_HALF), _HALF)
         work.belief[n] = _squash(work.odds[n])
-        area += work.belief[n] * scene.area[n]
-    lack = _SIZE * (track["area"] - area) / (track["area"] + area)
     for n in window:
-        work.odds[n] += lack + _NEIGHBOURS * _pull(scene.beside, n, work.belief)
+        work.odds[n] += _NEIGHBOURS * _pull(work.beside, _N_BESIDE, n, work.belief)
     for n in window:
         work.belief[n] = _squash(work.odds[n])
 
@@ -119,7 +147,7 @@ def _collect(scene: Scene, window: np.ndarray, work: _Work, members: np.ndarray)
 
 @piece
 def _learn(track: np.void, work: _Work, is_seed: bool) -> None:
-    """Update the track from a frame. The object's histogram stays that of the seed, so that it cannot drift."""
+    """Update the track from a frame, by as much as is seen of its object."""
     seen, histograms, odds = min(work.sums[1, 0] / track["area"], _ONE), track["histograms"], track["odds"]
     for side in range(2):
         if work.sums[side, 0] > 0:
@@ -128,13 +156,12 @@ def _learn(track: np.void, work: _Work, is_seed: bool) -> None:
                 track["motion"][side, axis] += rate * (
                     work.sums[side, 1 + axis] / work.sums[side, 0] - track["motion"][side, axis]
                 )
-            rate32, scale = np.float32(1.0 if is_seed else _SURROUND_RATE * (1 - side)), _ONE / work.sums[side, 0]
+            rate32 = np.float32(1.0 if is_seed else _OBJECT_RATE * seen if side else _SURROUND_RATE)
+            scale = _ONE / work.sums[side, 0]
             for code in range(len(odds)):
                 histograms[side, code] += rate32 * (work.counts[side, code] * scale - histograms[side, code])
     for code in range(len(odds)):
-        odds[code] = (histograms[1, code] - histograms[0, code]) / (
-            histograms[1, code] + histograms[0, code] + np.float32(0.001)
-        )
+        odds[code] = (histograms[1, code] - histograms[0, code]) / (histograms[1, code] + histograms[0, code] + _RARE)
     if seen > 0:
         track["area"] += _AREA_RATE * (work.sums[1, 0] - track["area"])
         for side in range(4):
@@ -142,7 +169,9 @@ def _learn(track: np.void, work: _Work, is_seed: bool) -> None:
 
 
 @vector_kernel
-def _run(scene: Scene, seed: np.ndarray, way: int, track: np.void, work: _Work, members: np.ndarray) -> None:
+def _run(
+    scene: Scene, seed: np.ndarray, way: int, flow: Links, track: np.void, work: _Work, members: np.ndarray
+) -> None:
     """Follow ``seed`` to one end of the video, or until it leaves the frame. ``track`` starts with its box and area."""
     box, start = track["box"], np.int64(scene.frames[seed[0]])
     spacing = np.sqrt(scene.width * scene.height / scene.offsets[1])
@@ -152,10 +181,10 @@ def _run(scene: Scene, seed: np.ndarray, way: int, track: np.void, work: _Work, 
     for frame in range(start, len(scene.offsets) - 1 if way > 0 else -1, way):
         if box[2] < 0 or box[3] < 0 or box[0] > scene.width or box[1] > scene.height:
             break
-        margin = np.float32(0.2 * np.sqrt((box[2] - box[0]) * (box[3] - box[1])) + 2 * spacing)
+        margin = np.float32(0.12 * np.sqrt((box[2] - box[0]) * (box[3] - box[1])) + 2 * spacing)
         first, n_visited = n_visited, _open_window(scene, frame, box, margin, work, n_visited)
         if frame != start:
-            _weigh(scene, scene.before if way > 0 else scene.after, work.visited[first:n_visited], track, margin, work)
+            _weigh(scene, flow, work.visited[first:n_visited], track, margin, work)
         _collect(scene, work.visited[first:n_visited], work, members)
         _learn(track, work, frame == start)
         for side in range(4):
@@ -164,23 +193,37 @@ def _run(scene: Scene, seed: np.ndarray, way: int, track: np.void, work: _Work, 
         work.belief[n] = 0
 
 
-def track_regions(scene: Scene, objectness: np.ndarray, seeds: list[np.ndarray]) -> np.ndarray:
+def track_regions(
+    scene: Scene, objectness: np.ndarray, seeds: list[np.ndarray], n_jobs: int | None = None
+) -> np.ndarray:
     """Return the tube that each seed, the superpixels of a region of one frame, leads to: packed bits (n, n_bytes)."""
-    count = len(scene.area)
-    work = _Work(
-        grades=(N_CODES + np.sqrt(objectness.clip(0, 0.999)) * _GRADES).astype(np.uint32),
-        belief=np.zeros(count, np.float32),
-        odds=np.empty(count, np.float32),
-        visited=np.empty(count + 1, np.uint32),
-        near=np.empty(np.diff(scene.offsets).max(), np.uint8),
-        counts=np.empty((2, N_CODES + _GRADES), np.float32),
-        sums=np.empty((2, 3), np.float32),
-        box=np.empty((1, 4), np.int32),
+    count, n_jobs = len(scene.area), effective_n_jobs(n_jobs)
+    grades = (N_CODES + np.sqrt(objectness.clip(0, 0.999)) * _GRADES).astype(np.uint32)
+    beside, before, after = thread_map(
+        lambda job: strongest_links(*job),
+        [(scene.beside, _N_BESIDE), (scene.before, _N_ALONG), (scene.after, _N_ALONG)],
+        n_jobs,
     )
     members = np.zeros((len(seeds), (count + 7) // 8), np.uint8)
-    for seed, bits in zip(seeds, members, strict=True):
-        tracks, boxes = np.zeros(2, _TRACK), scene.boxes[seed]
-        tracks["box"], tracks["area"] = (*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0)), scene.area[seed].sum()
-        for way, track in zip((1, -1), tracks, strict=True):
-            _run(scene, seed, way, track, work, bits)
+
+    def track_some(first: int) -> None:
+        work = _Work(
+            beside=beside,
+            grades=grades,
+            belief=np.zeros(count, np.float32),
+            odds=np.empty(count, np.float32),
+            visited=np.empty(count + 1, np.uint32),
+            near=np.empty(np.diff(scene.offsets).max(), np.uint8),
+            counts=np.empty((2, N_CODES + _GRADES), np.float32),
+            sums=np.empty((2, 3), np.float32),
+            box=np.empty((1, 4), np.int32),
+        )
+        for seed, bits in zip(seeds[first::n_jobs], members[first::n_jobs], strict=True):
+            tracks, boxes = np.zeros(2, _TRACK), scene.boxes[seed]
+            tracks["box"] = (*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0))
+            tracks["area"] = scene.area[seed].sum()
+            _run(scene, seed, 1, before, tracks[0], work, bits)
+            _run(scene, seed, -1, after, tracks[1], work, bits)
+
+    list(thread_map(track_some, range(n_jobs), n_jobs))
     return members

@@ -64,9 +64,10 @@ def test_a_saved_pipeline_predicts_the_same(tmp_path, data, preset, changes):
 def test_a_file_of_format_version_1_gives_the_tubes_that_it_gave(data):
     pipe = load_pipeline(FIXTURES / "version-1.skstp")
     assert pipe["supervoxels"].n_superpixels == 120
-    assert pipe.score(data.videos, data.tubes) > 0.6
-    (tubes,) = pipe.set_params(propose__n_draws=0, propose__n_proposals=3).predict(data.videos[:1])
-    assert tubes.scores == pytest.approx([0.835, 0.562, 0.735], abs=0.03)  # from the release that wrote the file
+    # The figures are those of the release that wrote the file. A thresholded tube's score rests on the models alone.
+    assert pipe.score(data.videos, data.tubes) > 0.965 - 0.02
+    (tubes,) = pipe.set_params(propose__n_draws=0, propose__n_seeds=0, propose__n_fused=0).predict(data.videos[:1])
+    assert tubes.scores[0] == pytest.approx(0.622055, abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2"])

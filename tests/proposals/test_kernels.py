@@ -3,18 +3,39 @@
 import numpy as np
 import pytest
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
 
+from skstp.proposals.borders import describe_borders, guess_outlines, lasting_flow
 from skstp.proposals.boxes import hold_ends, tube_boxes
 from skstp.proposals.diffusion import distance_to, spread_by_appearance, spread_in_space, spread_in_time
 from skstp.proposals.frame_regions import candidate_regions, cross_sections
 from skstp.proposals.fusion import fuse
 from skstp.proposals.region_features import REGION_CUES, region_features
-from skstp.proposals.scene import describe_scene
+from skstp.proposals.scene import describe_scene, flow_contrast
 from skstp.proposals.selection import diverse_order, mean_overlaps
-from skstp.proposals.tracking import track_regions
+from skstp.proposals.targets import mask_overlaps, outline_targets
+from skstp.proposals.tracking import strongest_links, track_regions
 from skstp.tubes import box_iou
-from tests.scenes import grid_hierarchy, pack, random_video, sliding_square, within
+from tests.scenes import grid_hierarchy, pack, random_video, sliding_square, sliding_square_hierarchy, within
+
+
+def scene_of(hierarchy):
+    return describe_scene(hierarchy.superpixels, hierarchy.analysis)
+
+
+def dense(rows):
+    matrix = np.zeros((len(rows.starts) - 1,) * 2)
+    matrix[np.repeat(np.arange(len(matrix)), np.diff(rows.starts)), rows.others] = rows.weights
+    return matrix
+
+
+def square_borders(frame):
+    """Return the sliding square's scene and boxes, which superpixels are on it, and the borders of one frame."""
+    hierarchy, boxes = sliding_square_hierarchy()
+    scene, analysis = scene_of(hierarchy), hierarchy.analysis
+    inside = within(scene, boxes)
+    borders = describe_borders(scene, analysis, inside.astype(np.float32), lasting_flow(scene, analysis), frame)
+    return scene, boxes, inside, borders
 
 
 def carried_boxes(scene, boxes, frame):
@@ -40,6 +61,49 @@ def test_a_tube_ends_when_its_object_leaves():
     assert np.isnan(carried_boxes(scene, boxes, 0)[:, 0]).tolist() == [False] * 8 + [True] * 6
 
 
+@pytest.mark.parametrize("width", [1, 3, 9])
+def test_the_strongest_links_are_those_that_sorting_finds(width):
+    scene = scene_of(grid_hierarchy(random_video(0)))
+    for rows in (scene.beside, scene.before):
+        matrix, links = dense(rows), strongest_links(rows, width)
+        np.testing.assert_array_equal(np.sort(links.weights), np.sort(matrix)[:, -width:])
+        np.testing.assert_array_equal(np.take_along_axis(matrix, links.others, axis=1), links.weights)
+
+
+def test_flow_contrast_is_the_difference_over_the_speed():
+    flow, pairs = np.array([[3, 4], [0, 0], [-3, -4]], np.float32), np.array([[0, 1], [0, 2], [1, 1]], np.int32)
+    assert flow_contrast(flow, pairs, 0.5) == pytest.approx([5 / 1.75, 10 / 3, 0])
+
+
+@pytest.mark.parametrize("frame", [0, 3, 7])
+def test_a_frames_borders_are_all_of_its_own_and_show_the_outline(frame):
+    scene, _, inside, borders = square_borders(frame)
+    assert (scene.frames[borders.pairs] == frame).all()
+    assert len(borders.pairs) == 12 * 23 + 11 * 24
+    on_outline = inside[borders.pairs].sum(axis=1) == 1
+    for cue in (
+        *borders.features.select(["color", "objectness", "lasting_motion"]).T,
+        guess_outlines(borders.features),
+    ):
+        assert cue[on_outline].min() > cue[~on_outline].max()
+
+
+def test_only_borders_that_touch_an_object_teach_and_two_objects_have_an_outline_between_them():
+    shares = np.array([[1, 1, 0, 0, 0], [0, 0, 0.75, 0, 0]])
+    touching, targets = outline_targets(shares, np.array([[0, 1], [1, 2], [2, 3], [3, 4]]))
+    assert touching.tolist() == [True, True, True, False]
+    assert targets[touching].tolist() == [0, 1, 0.75]
+
+
+def test_mask_overlaps_match_those_of_sets():
+    scene, _, inside, borders = square_borders(3)
+    regions = candidate_regions(scene, borders, guess_outlines(borders.features))
+    truth = {*np.flatnonzero(inside & (scene.frames == 3))}
+    sets = [{*regions.member_list(index)} for index in range(len(regions.starts) - 1)]
+    expected = [len(truth & each) / len(truth | each) for each in sets]
+    assert mask_overlaps(scene, inside[None].astype(np.float32), regions, 3)[0] == pytest.approx(expected)
+
+
 def test_outlines_interpolate_gaps_and_hold_the_ends_only_when_asked():
     scene, boxes = sliding_square()
     members = pack(within(scene, boxes) & np.isin(scene.frames, [1, 5]))[None]
@@ -51,9 +115,8 @@ def test_outlines_interpolate_gaps_and_hold_the_ends_only_when_asked():
 
 
 def test_a_frames_regions_include_the_object_and_describe_it():
-    scene, boxes = sliding_square()
-    inside = within(scene, boxes)
-    shapes = candidate_regions(scene, inside.astype(np.float32), 3)
+    scene, boxes, inside, borders = square_borders(3)
+    shapes = candidate_regions(scene, borders, guess_outlines(borders.features))
     section, is_empty = cross_sections(scene, pack([inside & (scene.frames != 1)]), np.array([1, 3]))
     assert is_empty.tolist() == [[True, False]]
     assert set(section.members) in [set(shapes.member_list(index)) for index in range(len(shapes.starts) - 1)]
@@ -91,13 +154,11 @@ def test_the_order_matches_the_obvious_greedy_one():
 
 
 def test_spreading_solves_its_linear_system():
-    hierarchy = grid_hierarchy(random_video(0))
-    scene = describe_scene(hierarchy.superpixels, hierarchy.analysis)
+    scene = scene_of(grid_hierarchy(random_video(0)))
     data = np.random.default_rng(0).random(len(scene.area))
 
     def solved(rows):
-        matrix = np.zeros((len(data), len(data)))
-        matrix[np.repeat(np.arange(len(data)), np.diff(rows.starts)), rows.others] = 0.8 * rows.weights
+        matrix = 0.8 * dense(rows)
         return np.linalg.solve(np.eye(len(data)) - matrix, data * (1 - matrix.sum(axis=1)))
 
     found = spread_in_space(scene, data, 0.8, 60), *spread_in_time(scene, data, 0.8)
@@ -117,3 +178,14 @@ def test_distances_to_the_rim_are_close_to_dijkstras():
     ratios = distance_to(sources, pairs, costs)[~sources] / exact[~sources]
     assert ratios.min() > 0.9999  # each is the cost of a real path
     assert ratios.mean() < 1.005
+
+
+def test_minimax_distances_are_close_to_those_along_the_minimum_spanning_tree():
+    pairs = grid_hierarchy(random_video(0, (1, 48, 64))).analysis.spatial.pairs
+    costs, sources = np.random.default_rng(0).uniform(0.2, 1, len(pairs)), np.arange(192) % 16 == 0
+    tree = minimum_spanning_tree(coo_array((costs, pairs.T), (192, 192)))
+    # A high power makes the sum along a path its dearest step.
+    exact = dijkstra(tree.power(400), False, np.flatnonzero(sources), min_only=True) ** (1 / 400)
+    ratios = distance_to(sources, pairs, costs, summed=False)[~sources] / exact[~sources]
+    assert ratios.min() > 0.99
+    assert np.median(ratios) < 1.01

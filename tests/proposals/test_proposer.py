@@ -119,7 +119,7 @@ def test_a_new_part_that_learns_needs_a_refit(fitted, graphs):
         {"ranker": TubeRanker(RandomForestRegressor(5))},
         {"ranker__estimator": KNeighborsClassifier(20)},
         {"objectness__estimator": make_pipeline(StandardScaler(), LogisticRegression())},
-        {"objectness__region_estimator": Ridge()},
+        {"objectness__region_estimator": Ridge(), "objectness__outline_estimator": Ridge()},
     ],
     ids=["forest", "neighbours", "pipeline", "ridge"],
 )
