@@ -11,7 +11,7 @@ from skstp.learning.seeding import draw_seed
 from skstp.learning.truth import labelled_videos
 from skstp.prim.merge import MergeGraph
 from skstp.proposals.base import Proposer
-from skstp.proposals.fusion import fuse
+from skstp.proposals.fusion import FUSED, fuse, fuse_first
 from skstp.proposals.objectness import ObjectnessEstimator
 from skstp.proposals.objectness_map import ObjectnessMap
 from skstp.proposals.pool import PoolBuilder, TubePool, join_pools
@@ -23,7 +23,7 @@ from skstp.runtime.nested import NestedEstimator, with_current_parameters
 from skstp.runtime.threads import map_videos, thread_map
 from skstp.tubes import Tubes
 
-_FUSED = "fused"
+_VOTED_ON = (ThresholdSource, RegionTracker, PrimSource)  # The tubes of any other source are kept as they are.
 
 
 def _named(sources: Any) -> list[tuple[str, Any]]:
@@ -37,7 +37,7 @@ def _named(sources: Any) -> list[tuple[str, Any]]:
 
 def _are_sources(value: Any) -> bool:
     names, sources = zip(*_named(value) or [("", None)], strict=True)
-    taken = {_FUSED, *TubeProposer._get_param_names()}
+    taken = {FUSED, *TubeProposer._get_param_names()}
     return (
         all(isinstance(name, str) and "__" not in name and name not in taken for name in names)
         and len({*names}) == len(names)
@@ -70,7 +70,7 @@ class TubeProposer(Proposer, NestedEstimator):
         Scores and orders the pool. None is ``TubeRanker()``.
     n_fused : int, default 100
         For each of this many good tubes, those like it vote on every superpixel, and the result joins the pool.
-        0 turns that off. Try 0 to 200.
+        The first tube of the list is replaced by such a vote too. 0 turns both off. Try 0 to 200.
     n_proposals : int, default 100
         The most tubes for a video. Asking for fewer gives the head of the longer list.
     full_duration : bool, default False
@@ -226,7 +226,7 @@ class TubeProposer(Proposer, NestedEstimator):
         boxes, scores = pool.sample_boxes, pool.mean_region_score
         leaders = np.array_split(diverse_order(boxes, scores, self.n_fused, SCORE_POWERS), n_jobs)
         fused = list(thread_map(lambda some: fuse(pool.members, boxes, scores, some), leaders, n_jobs))
-        return join_pools([pool, builder.add(objectness._packed_tubes(np.concatenate(fused)), _FUSED)])
+        return join_pools([pool, builder.add(objectness._packed_tubes(np.concatenate(fused)), FUSED)])
 
     def _ranked(self, merges: MergeGraph, parts: _Parts, n_jobs: int) -> Iterator[Tubes]:
         """Yield the list in batches: the pool in order, then what the sources offer to fill it."""
@@ -241,8 +241,13 @@ class TubeProposer(Proposer, NestedEstimator):
                         break
                     yield replace(batch, main=main)
 
+        def rank(pool: TubePool) -> Tubes:
+            (tubes,) = parts.ranker.transform([pool])
+            names = [FUSED, *(name for name, source in parts.sources.items() if type(source) in _VOTED_ON)]
+            return fuse_first(tubes, pool, names, objectness, builder) if self.n_fused and pool.main is None else tubes
+
         for pool in pools():
-            tubes = parts.ranker.transform([pool])[0][: self.n_proposals - count]
+            tubes = rank(pool)[: self.n_proposals - count]
             yield replace(tubes, ids=count + np.arange(len(tubes)))
             if (count := count + len(tubes)) == self.n_proposals:
                 return

@@ -1,5 +1,7 @@
 """The kernels behind the proposals, each on a scene with an exact answer or against an obvious version."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.sparse import coo_array
@@ -9,12 +11,15 @@ from skstp.proposals.borders import describe_borders, guess_outlines, lasting_fl
 from skstp.proposals.boxes import hold_ends, tube_boxes
 from skstp.proposals.diffusion import distance_to, spread_by_appearance, spread_in_space, spread_in_time
 from skstp.proposals.frame_regions import candidate_regions, cross_sections
-from skstp.proposals.fusion import fuse
+from skstp.proposals.fusion import fuse, fuse_first
+from skstp.proposals.objectness_map import ObjectnessMap, RegionModel
+from skstp.proposals.pool import PoolBuilder
 from skstp.proposals.region_features import REGION_CUES, region_features
 from skstp.proposals.scene import describe_scene, flow_contrast
 from skstp.proposals.selection import diverse_order, mean_overlaps
 from skstp.proposals.targets import mask_overlaps, outline_targets
 from skstp.proposals.tracking import strongest_links, track_regions
+from skstp.table import FeatureTable
 from skstp.tubes import box_iou
 from tests.scenes import grid_hierarchy, pack, random_video, sliding_square, sliding_square_hierarchy, within
 
@@ -136,6 +141,27 @@ def test_a_vote_mends_what_single_tubes_get_wrong():
         voter[np.flatnonzero(inside)[-1] + 1 + index] = True
     fused = fuse(pack(voters), tube_boxes(scene, pack(voters))[0], np.ones(5), np.array([0]))
     np.testing.assert_array_equal(fused[0], pack(inside))
+
+
+@pytest.mark.parametrize(("n_strays", "sources", "is_mended"), [(1, ["a"], True), (1, ["b"], False), (9, ["a"], False)])
+def test_the_first_tube_gives_way_to_a_vote_that_is_like_it(n_strays, sources, is_mended):
+    hierarchy, boxes = sliding_square_hierarchy()
+    scene, voters = scene_of(hierarchy), np.tile(within(scene_of(hierarchy), boxes), (8, 1))
+    square = voters[0].copy()
+    for frame, voter in enumerate(voters):  # each has a stray in another frame, and the first more in all
+        voter[np.flatnonzero(square & (scene.frames == frame))[-1] + 1] = True
+    for stray in range(n_strays):
+        voters[0] |= within(scene, boxes[:, [0, 3, 0, 3]] + [0, 0, 4, 4] + 4 * np.tile(divmod(stray, 3), 2))
+    cues = FeatureTable.from_columns(dict.fromkeys(REGION_CUES, square))
+    model = RegionModel(SimpleNamespace(predict=lambda X: X[:, 0]), np.array(["fill"]))
+    objectness = ObjectnessMap(SimpleNamespace(hierarchy=hierarchy), cues["objectness"], cues, scene, (model,))
+    builder = PoolBuilder(objectness, False, 1)
+    pool = builder.add(objectness.make_tubes(voters), "a")
+    before = pool.tubes(np.arange(3), np.array([0.9, 0.5, 0.4]))
+    after = fuse_first(before, pool, sources, objectness, builder)
+    np.testing.assert_array_equal(after.boxes, [boxes if is_mended else before.boxes[0], *before.boxes[1:]])
+    np.testing.assert_array_equal(after.masks[0].members, pack(square if is_mended else voters[0]))
+    np.testing.assert_array_equal(after.scores, before.scores)
 
 
 def test_the_order_matches_the_obvious_greedy_one():
