@@ -3,9 +3,9 @@
 import numpy as np
 
 from skstp.hierarchy import Tree
-from skstp.proposals.borders import Borders
+from skstp.proposals.diffusion import spread_in_time
 from skstp.proposals.region_features import FrameRegions
-from skstp.proposals.scene import Scene
+from skstp.proposals.scene import Scene, flow_contrast
 from skstp.runtime.jit import kernel
 from skstp.runtime.structures import list_bits
 from skstp.supervoxels.graph import Graph
@@ -49,16 +49,27 @@ def _tree_regions(tree: Tree, first: int) -> FrameRegions:
     return FrameRegions(*_list_leaves(tree.parents, sizes, chosen, first))
 
 
-def candidate_regions(scene: Scene, borders: Borders, outlines: np.ndarray) -> FrameRegions:
-    """Return the nodes of three hierarchies of one frame, given how likely each border is to be on an outline."""
-    first, end = map(int, scene.offsets[borders.frame : borders.frame + 2])
-    pairs, areas = (borders.pairs - first).astype(np.int32), scene.area[first:end, None].astype(float)
-    # The last hierarchy is blind to objectness, which neither parts objects that touch nor finds those that rest.
-    blind = (borders.features["color"] + borders.features["lasting_motion"]) ** 3
+def lasting_flow(scene: Scene, flow: np.ndarray) -> np.ndarray:
+    """Return a motion (n_superpixels, 2) averaged along the flow, which parts things that move alike for a moment."""
+    return np.column_stack([np.mean(spread_in_time(scene, axis, 0.85), axis=0) for axis in flow.T])
+
+
+def candidate_regions(scene: Scene, objectness: np.ndarray, flow: np.ndarray, frame: int) -> FrameRegions:
+    """Return the nodes of three hierarchies of one frame. ``flow`` is the `lasting_flow` without the camera's."""
+    first, end = map(int, scene.offsets[frame : frame + 2])
+    starts = scene.beside.starts[first : end + 1]
+    entries = slice(starts[0], starts[-1])
+    pairs = np.column_stack([np.repeat(np.arange(first, end), np.diff(starts)), scene.beside.others[entries]])
+    once = pairs[:, 0] < pairs[:, 1]
+    pairs, (length, colour, motion) = pairs[once], np.ascontiguousarray(scene.borders[entries][once].T)
+    outline = (0.5 * colour + 0.3 * motion) / length + 6 * abs(objectness[pairs[:, 0]] - objectness[pairs[:, 1]])
+    # Objectness neither parts objects that touch nor finds those that rest, so one hierarchy is blind to it.
+    blind = colour / length + flow_contrast(flow, pairs, 0.1)
+    local, areas = (pairs - first).astype(np.int32), scene.area[first:end, None].astype(float)
     graphs = (
-        Graph(pairs, outlines, borders.lengths, np.empty((end - first, 0))),
-        Graph(pairs, outlines * np.sqrt(outlines), borders.lengths, areas),  # with areas, sizes stay even
-        Graph(pairs, blind, borders.lengths, areas),
+        Graph(local, outline**2, length, np.empty((end - first, 0))),
+        Graph(local, outline**3, length, areas),  # Given areas, the linkage keeps sizes even.
+        Graph(local, blind**3, length, areas),
     )
     return FrameRegions.join([_tree_regions(cluster(graph, scene.frames[first:end]), first) for graph in graphs])
 

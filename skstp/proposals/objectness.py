@@ -15,10 +15,10 @@ from skstp.prim.merge import MergeGraph
 from skstp.proposals.cues import objectness_cues, with_version_1_cues
 from skstp.proposals.diffusion import spread
 from skstp.proposals.frame_regions import spaced_frames
-from skstp.proposals.objectness_map import ObjectnessMap, OutlineModel, RegionModel
+from skstp.proposals.objectness_map import ObjectnessMap, RegionModel
 from skstp.proposals.region_features import N_STILL_FEATURES
 from skstp.proposals.scene import describe_scene
-from skstp.proposals.targets import mask_overlaps, object_shares, outline_targets
+from skstp.proposals.targets import mask_overlaps, object_shares
 from skstp.runtime.estimator import N_JOBS, RANDOM_STATE, Rule, integer, number
 from skstp.runtime.nested import NestedEstimator
 from skstp.runtime.threads import map_videos, single_threaded
@@ -26,7 +26,7 @@ from skstp.table import FeatureTable
 from skstp.tubes import Tubes, box_iou
 
 _ROWS = 6000  # from each video, so that long ones do not outweigh short ones
-_FRAMES = 8  # of a video, whose borders and regions are training examples
+_FRAMES = 8  # of a video, whose regions are training examples
 
 Examples = tuple[FeatureTable, np.ndarray]
 
@@ -34,12 +34,6 @@ Examples = tuple[FeatureTable, np.ndarray]
 class _Truth(NamedTuple):
     tubes: Tubes
     shares: np.ndarray  # (n_objects, n_superpixels)
-
-    @property
-    def frames(self) -> np.ndarray:
-        """A few of the annotated frames."""
-        annotated = np.flatnonzero(self.tubes.present.any(axis=0))
-        return annotated[spaced_frames(len(annotated), _FRAMES)]
 
 
 def _describe(merges: MergeGraph, n_jobs: int) -> ObjectnessMap:
@@ -58,17 +52,11 @@ def _superpixel_examples(video: ObjectnessMap, truth: _Truth, seed: int) -> Exam
     return _sample(video, video.features, truth.shares.sum(axis=0).clip(max=1), annotated, seed)
 
 
-def _border_examples(video: ObjectnessMap, truth: _Truth, seed: int) -> Examples:
-    borders = list(map(video._borders, truth.frames))
-    touching, targets = outline_targets(truth.shares, np.concatenate([each.pairs for each in borders]))
-    table = FeatureTable.concatenate([each.features for each in borders])
-    return _sample(video, table, targets, np.flatnonzero(touching), seed)
-
-
 def _region_examples(video: ObjectnessMap, truth: _Truth, seed: int) -> Examples:
+    annotated = np.flatnonzero(truth.tubes.present.any(axis=0))
     objects = video.hierarchy.superpixels.to_working(truth.tubes.boxes).astype(np.float32)
     tables, overlaps = [], []
-    for frame in truth.frames:
+    for frame in annotated[spaced_frames(len(annotated), _FRAMES)]:
         table, boxes = video._describe(regions := video._candidate_regions(frame))
         tables.append(table)
         # By its box alone, a ragged region that happens to span the object would be as good as the object.
@@ -89,16 +77,13 @@ class ObjectnessEstimator(NestedEstimator):
     enclosed a superpixel is, and the same averaged along the flow. Where the truth is boxes, it learns from a mask
     that is guessed within them.
 
-    Each of the four estimators may be a scikit-learn regressor, or a classifier with ``predict_proba``. None is
+    Each of the three estimators may be a scikit-learn regressor, or a classifier with ``predict_proba``. None is
     `BoostedTrees`, whose parameters can be set all the same, as in ``estimator__depth``.
 
     Parameters
     ----------
     estimator : estimator or None, default None
         Learns the share of a superpixel that lies on an object.
-    outline_estimator : estimator or None, default None
-        Learns whether the border between two superpixels is on an object's outline, from the steps in colour, motion
-        and objectness across it. The regions of a frame are merged across the least likely borders first.
     region_estimator : estimator or None, default None
         Learns a region's overlap with an object, as a box and as a mask, from its shape, its boundary, and its
         objectness beside that of its surround. `RegionTracker` chooses its seeds by this, and `TubeRanker` reads it.
@@ -116,10 +101,9 @@ class ObjectnessEstimator(NestedEstimator):
 
     Attributes
     ----------
-    estimator_, outline_estimator_, region_estimator_, still_region_estimator_ : estimator
-        The fitted clones. ``outline_estimator_`` is None if no training object fills half a superpixel, and a
-        pipeline file of version 1 has none. A fixed rule then takes its place.
-    feature_names_in_, outline_feature_names_, region_feature_names_, still_region_feature_names_ : array of str
+    estimator_, region_estimator_, still_region_estimator_ : estimator
+        The fitted clones.
+    feature_names_in_, region_feature_names_, still_region_feature_names_ : array of str
         The features that each of them reads.
     """
 
@@ -127,7 +111,6 @@ class ObjectnessEstimator(NestedEstimator):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _rules: ClassVar[dict[str, Rule]] = {
         "estimator": PREDICTOR,
-        "outline_estimator": PREDICTOR,
         "region_estimator": PREDICTOR,
         "still_region_estimator": PREDICTOR,
         "smoothing": number(0, 0.99),
@@ -140,7 +123,6 @@ class ObjectnessEstimator(NestedEstimator):
         self,
         estimator: Any = None,
         *,
-        outline_estimator: Any = None,
         region_estimator: Any = None,
         still_region_estimator: Any = None,
         smoothing: float = 0.7,
@@ -149,7 +131,6 @@ class ObjectnessEstimator(NestedEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
-        self.outline_estimator = outline_estimator
         self.region_estimator = region_estimator
         self.still_region_estimator = still_region_estimator
         self.smoothing = smoothing
@@ -183,11 +164,6 @@ class ObjectnessEstimator(NestedEstimator):
         models = held_out_models(examples, folds, fit, whole)
         videos = [self._estimate(video, models.get(index, whole), names) for index, video in enumerate(videos)]
 
-        examples, fit_outlines = collect(_border_examples), partial(self._fit_outlines, seed=seed)
-        outlines = fit_outlines([*examples.values()])
-        by_video = held_out_models(examples, folds, fit_outlines, outlines) if outlines else {}
-        videos = [replace(video, outline_model=by_video.get(index, outlines)) for index, video in enumerate(videos)]
-
         examples, fit_regions = collect(_region_examples), partial(self._fit_regions, seed=seed)
         if (both := fit_regions([*examples.values()])) is None:
             raise ValueError(
@@ -196,7 +172,6 @@ class ObjectnessEstimator(NestedEstimator):
             )
         held_out = held_out_models(examples, folds, fit_regions, both)
         self.estimator_, self.feature_names_in_ = whole, names
-        self.outline_estimator_, self.outline_feature_names_ = outlines or (None, np.empty(0, object))
         self.region_estimator_, self.region_feature_names_ = both[0]
         self.still_region_estimator_, self.still_region_feature_names_ = both[1]
         return [replace(video, region_models=held_out.get(index, both)) for index, video in enumerate(videos)]
@@ -207,7 +182,7 @@ class ObjectnessEstimator(NestedEstimator):
 
         def estimate(merges: MergeGraph, n_jobs: int) -> ObjectnessMap:
             video = self._estimate(_describe(merges, n_jobs), self.estimator_, self.feature_names_in_)
-            return replace(video, region_models=self._region_models(), outline_model=self._outline_model())
+            return replace(video, region_models=self._region_models())
 
         return map_videos(estimate, self._check_records(X, MergeGraph, "MergeClassifier"), self.n_jobs)
 
@@ -219,15 +194,9 @@ class ObjectnessEstimator(NestedEstimator):
     def _default_parts(self) -> dict[str, Any]:
         return {
             "estimator": BoostedTrees(n_trees=60, depth=4, learning_rate=0.15),
-            "outline_estimator": BoostedTrees(n_trees=50, depth=4, learning_rate=0.2),
             "region_estimator": BoostedTrees(n_trees=120, learning_rate=0.18, l2=5),
             "still_region_estimator": BoostedTrees(n_trees=60, learning_rate=0.25, l2=5),
         }
-
-    def _outline_model(self) -> OutlineModel | None:
-        if getattr(self, "outline_estimator_", None) is None:  # A stored pipeline may lack the attribute.
-            return None
-        return OutlineModel(self.outline_estimator_, self.outline_feature_names_)
 
     def _region_models(self) -> tuple[RegionModel, ...]:
         return (
@@ -238,8 +207,6 @@ class ObjectnessEstimator(NestedEstimator):
     def _check_state(self) -> None:
         for model, names in [(self.estimator_, self.feature_names_in_), *self._region_models()]:
             check_model(model, names)
-        if outlines := self._outline_model():
-            check_model(*outlines)
 
     def _estimate(self, video: ObjectnessMap, model: Any, names: np.ndarray) -> ObjectnessMap:
         if not {*names} <= {*video.features.names}:
@@ -252,13 +219,6 @@ class ObjectnessEstimator(NestedEstimator):
     def _fit_superpixels(self, examples: list[Examples], seed: int) -> Any:
         table, targets = _stack(examples)
         return fit_fractions(self._part("estimator"), table.values, targets, seed)
-
-    def _fit_outlines(self, examples: list[Examples], seed: int) -> OutlineModel | None:
-        table, targets = _stack(examples)
-        if not len(targets):
-            return None
-        model = fit_fractions(self._part("outline_estimator"), table.values, targets, seed)
-        return OutlineModel(model, np.array(table.names, object))
 
     def _fit_regions(self, examples: list[Examples], seed: int) -> tuple[RegionModel, ...] | None:
         table, targets = _stack(examples)

@@ -10,9 +10,8 @@ from skstp.hierarchy import Hierarchy
 from skstp.learning.fractions import predict_fractions
 from skstp.pixels.statistics import Statistics
 from skstp.prim.merge import MergeGraph
-from skstp.proposals.borders import Borders, describe_borders, guess_outlines, lasting_flow
 from skstp.proposals.boxes import superpixel_tubes, tube_boxes
-from skstp.proposals.frame_regions import candidate_regions
+from skstp.proposals.frame_regions import candidate_regions, lasting_flow
 from skstp.proposals.region_features import REGION_CUES, FrameRegions, region_features
 from skstp.proposals.scene import Scene
 from skstp.table import FeatureTable
@@ -21,13 +20,6 @@ from skstp.tubes import Tubes
 
 class RegionModel(NamedTuple):
     """A fitted model of the square of a region's overlap with an object, and the features that it reads."""
-
-    estimator: Any
-    feature_names: np.ndarray
-
-
-class OutlineModel(NamedTuple):
-    """A fitted model of whether a border is on an object's outline, and the features that it reads."""
 
     estimator: Any
     feature_names: np.ndarray
@@ -52,7 +44,6 @@ class ObjectnessMap:
     features: FeatureTable
     scene: Scene
     region_models: tuple[RegionModel, ...] = ()
-    outline_model: OutlineModel | None = None
 
     @property
     def hierarchy(self) -> Hierarchy:
@@ -83,18 +74,10 @@ class ObjectnessMap:
 
     @cached_property
     def _lasting_flow(self) -> np.ndarray:
-        return lasting_flow(self.scene, self.merges.graph.analysis)
-
-    def _borders(self, frame: int) -> Borders:
-        return describe_borders(self.scene, self.merges.graph.analysis, self.values, self._lasting_flow, frame)
+        return lasting_flow(self.scene, self.statistics.own_flow)
 
     def _candidate_regions(self, frame: int) -> FrameRegions:
-        borders = self._borders(frame)
-        if (model := self.outline_model) is None:
-            outlines = guess_outlines(borders.features)
-        else:
-            outlines = predict_fractions(model.estimator, borders.features.select(model.feature_names))
-        return candidate_regions(self.scene, borders, outlines)
+        return candidate_regions(self.scene, self.values, self._lasting_flow, frame)
 
     @cached_property
     def _region_cues(self) -> np.ndarray:

@@ -71,14 +71,14 @@ def flow_contrast(flow: np.ndarray, pairs: np.ndarray, noise: float) -> np.ndarr
     return contrasts
 
 
-def motion_contrast(analysis: Analysis, edges: slice = slice(None)) -> np.ndarray:
-    """Return the difference in flow across spatial edges, relative to how much moves there."""
-    return flow_contrast(analysis.statistics.own_flow, analysis.spatial.pairs[edges], 0.3)
+def motion_contrast(analysis: Analysis) -> np.ndarray:
+    """Return the difference in flow across each spatial edge, relative to how much moves there."""
+    return flow_contrast(analysis.statistics.own_flow, analysis.spatial.pairs, 0.3)
 
 
-def colour_contrast(analysis: Analysis, edges: slice = slice(None)) -> np.ndarray:
-    """Return the difference in appearance across spatial edges, in 0..3."""
-    cues = analysis.spatial.values[edges]
+def colour_contrast(analysis: Analysis) -> np.ndarray:
+    """Return the difference in appearance across each spatial edge, in 0..3."""
+    cues = analysis.spatial.values
     return cues[:, 0] + cues[:, 1] + cues[:, 4].clip(max=1)
 
 

@@ -1,4 +1,4 @@
-"""What the models of objectness learn: which superpixels, borders and regions are an object's, by masks or by boxes."""
+"""What the models of objectness learn: which superpixels and regions are an object's, by masks or by boxes."""
 
 import numpy as np
 
@@ -35,15 +35,6 @@ def object_shares(graph: PairGraph, scene: Scene, truth: Tubes) -> np.ndarray:
         for row, boxes in zip(shares, superpixels.to_working(truth.boxes), strict=True):
             row[:] = _mask_within_boxes(scene, graph.analysis, row, boxes)
     return shares.clip(max=1).astype(np.float32)
-
-
-def outline_targets(shares: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return which borders touch an object, and how far each of all parts an object from the rest, in 0..1.
-
-    The others teach nothing, since they may be the outline of something that nobody labelled.
-    """
-    ends = shares[:, pairs]
-    return ends.max(axis=(0, 2)) > 0.5, abs(ends[..., 0] - ends[..., 1]).max(axis=0)
 
 
 def mask_overlaps(scene: Scene, shares: np.ndarray, regions: FrameRegions, frame: int) -> np.ndarray:

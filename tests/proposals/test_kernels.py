@@ -7,17 +7,16 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
 
-from skstp.proposals.borders import describe_borders, guess_outlines, lasting_flow
 from skstp.proposals.boxes import hold_ends, tube_boxes
 from skstp.proposals.diffusion import distance_to, spread_by_appearance, spread_in_space, spread_in_time
-from skstp.proposals.frame_regions import candidate_regions, cross_sections
+from skstp.proposals.frame_regions import candidate_regions, cross_sections, lasting_flow
 from skstp.proposals.fusion import fuse, fuse_first
 from skstp.proposals.objectness_map import ObjectnessMap, RegionModel
 from skstp.proposals.pool import PoolBuilder
 from skstp.proposals.region_features import REGION_CUES, region_features
 from skstp.proposals.scene import describe_scene, flow_contrast
 from skstp.proposals.selection import diverse_order, mean_overlaps
-from skstp.proposals.targets import mask_overlaps, outline_targets
+from skstp.proposals.targets import mask_overlaps
 from skstp.proposals.tracking import strongest_links, track_regions
 from skstp.table import FeatureTable
 from skstp.tubes import box_iou
@@ -32,15 +31,6 @@ def dense(rows):
     matrix = np.zeros((len(rows.starts) - 1,) * 2)
     matrix[np.repeat(np.arange(len(matrix)), np.diff(rows.starts)), rows.others] = rows.weights
     return matrix
-
-
-def square_borders(frame):
-    """Return the sliding square's scene and boxes, which superpixels are on it, and the borders of one frame."""
-    hierarchy, boxes = sliding_square_hierarchy()
-    scene, analysis = scene_of(hierarchy), hierarchy.analysis
-    inside = within(scene, boxes)
-    borders = describe_borders(scene, analysis, inside.astype(np.float32), lasting_flow(scene, analysis), frame)
-    return scene, boxes, inside, borders
 
 
 def carried_boxes(scene, boxes, frame):
@@ -80,29 +70,20 @@ def test_flow_contrast_is_the_difference_over_the_speed():
     assert flow_contrast(flow, pairs, 0.5) == pytest.approx([5 / 1.75, 10 / 3, 0])
 
 
-@pytest.mark.parametrize("frame", [0, 3, 7])
-def test_a_frames_borders_are_all_of_its_own_and_show_the_outline(frame):
-    scene, _, inside, borders = square_borders(frame)
-    assert (scene.frames[borders.pairs] == frame).all()
-    assert len(borders.pairs) == 12 * 23 + 11 * 24
-    on_outline = inside[borders.pairs].sum(axis=1) == 1
-    for cue in (
-        *borders.features.select(["color", "objectness", "lasting_motion"]).T,
-        guess_outlines(borders.features),
-    ):
-        assert cue[on_outline].min() > cue[~on_outline].max()
-
-
-def test_only_borders_that_touch_an_object_teach_and_two_objects_have_an_outline_between_them():
-    shares = np.array([[1, 1, 0, 0, 0], [0, 0, 0.75, 0, 0]])
-    touching, targets = outline_targets(shares, np.array([[0, 1], [1, 2], [2, 3], [3, 4]]))
-    assert touching.tolist() == [True, True, True, False]
-    assert targets[touching].tolist() == [0, 1, 0.75]
+def test_two_things_that_look_alike_are_parted_by_how_they_moved_before():
+    hierarchy = grid_hierarchy(np.full((6, 24, 48, 3), 120, np.uint8))
+    scene = scene_of(hierarchy)
+    left = scene.x < 20
+    flow = np.outer(left & (scene.frames < 3), [2, 0]).astype(np.float32)
+    regions = candidate_regions(scene, np.zeros(len(left), np.float32), lasting_flow(scene, flow), 4)
+    sets = [{*regions.member_list(index)} for index in range(len(regions.starts) - 1)]
+    assert {*np.flatnonzero(left & (scene.frames == 4))} in sets
 
 
 def test_mask_overlaps_match_those_of_sets():
-    scene, _, inside, borders = square_borders(3)
-    regions = candidate_regions(scene, borders, guess_outlines(borders.features))
+    scene, boxes = sliding_square()
+    inside = within(scene, boxes)
+    regions = candidate_regions(scene, inside.astype(np.float32), scene.flow, 3)
     truth = {*np.flatnonzero(inside & (scene.frames == 3))}
     sets = [{*regions.member_list(index)} for index in range(len(regions.starts) - 1)]
     expected = [len(truth & each) / len(truth | each) for each in sets]
@@ -120,8 +101,9 @@ def test_outlines_interpolate_gaps_and_hold_the_ends_only_when_asked():
 
 
 def test_a_frames_regions_include_the_object_and_describe_it():
-    scene, boxes, inside, borders = square_borders(3)
-    shapes = candidate_regions(scene, borders, guess_outlines(borders.features))
+    scene, boxes = sliding_square()
+    inside = within(scene, boxes)
+    shapes = candidate_regions(scene, inside.astype(np.float32), scene.flow, 3)
     section, is_empty = cross_sections(scene, pack([inside & (scene.frames != 1)]), np.array([1, 3]))
     assert is_empty.tolist() == [[True, False]]
     assert set(section.members) in [set(shapes.member_list(index)) for index in range(len(shapes.starts) - 1)]
@@ -146,8 +128,9 @@ def test_a_vote_mends_what_single_tubes_get_wrong():
 @pytest.mark.parametrize(("n_strays", "sources", "is_mended"), [(1, ["a"], True), (1, ["b"], False), (9, ["a"], False)])
 def test_the_first_tube_gives_way_to_a_vote_that_is_like_it(n_strays, sources, is_mended):
     hierarchy, boxes = sliding_square_hierarchy()
-    scene, voters = scene_of(hierarchy), np.tile(within(scene_of(hierarchy), boxes), (8, 1))
-    square = voters[0].copy()
+    scene = scene_of(hierarchy)
+    square = within(scene, boxes)
+    voters = np.tile(square, (8, 1))
     for frame, voter in enumerate(voters):  # each has a stray in another frame, and the first more in all
         voter[np.flatnonzero(square & (scene.frames == frame))[-1] + 1] = True
     for stray in range(n_strays):

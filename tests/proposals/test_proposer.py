@@ -77,7 +77,7 @@ def test_the_default_preset_has_the_settings_of_a_plain_proposer():
     ids=str,
 )
 def test_a_parameter_of_predict_needs_no_refit(fitted, graphs, change):
-    before = fitted.set_params(n_proposals=200).predict(graphs[:1])[0]
+    before = fitted.set_params(n_proposals=200, n_fused=50).predict(graphs[:1])[0]
     assert not np.array_equal(fitted.set_params(**change).predict(graphs[:1])[0].scores, before.scores)
 
 
@@ -119,7 +119,7 @@ def test_a_new_part_that_learns_needs_a_refit(fitted, graphs):
         {"ranker": TubeRanker(RandomForestRegressor(5))},
         {"ranker__estimator": KNeighborsClassifier(20)},
         {"objectness__estimator": make_pipeline(StandardScaler(), LogisticRegression())},
-        {"objectness__region_estimator": Ridge(), "objectness__outline_estimator": Ridge()},
+        {"objectness__region_estimator": Ridge()},
     ],
     ids=["forest", "neighbours", "pipeline", "ridge"],
 )
