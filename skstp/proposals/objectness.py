@@ -48,7 +48,7 @@ def _sample(video: ObjectnessMap, table: FeatureTable, targets: np.ndarray, allo
 
 
 def _superpixel_examples(video: ObjectnessMap, truth: _Truth, seed: int) -> Examples:
-    annotated = np.flatnonzero(truth.tubes.present.any(axis=0)[video.scene.frames])
+    annotated = np.flatnonzero(np.take(truth.tubes.present.any(axis=0), video.scene.frames))
     return _sample(video, video.features, truth.shares.sum(axis=0).clip(max=1), annotated, seed)
 
 

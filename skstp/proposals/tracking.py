@@ -68,9 +68,9 @@ def strongest_links(rows: Rows, width: int) -> Links:
         for place in range(width):
             others[n, place] = n
         for entry in range(rows.starts[n], rows.starts[n + 1]):
-            place = np.int64(entry) - np.int64(rows.starts[n])
+            place = int(np.int64(entry) - np.int64(rows.starts[n]))
             if place >= width:
-                place = weights[n].argmin()
+                place = int(weights[n].argmin())
             if rows.weights[entry] > weights[n, place]:
                 others[n, place], weights[n, place] = rows.others[entry], rows.weights[entry]
     return Links(others, weights)
