@@ -1,4 +1,4 @@
-"""Truth beside a prediction: the same frames on both sides, and only those that both have observed."""
+"""Truth beside a prediction: the same frames on both sides, and only those that the truth has observed."""
 
 import warnings
 from dataclasses import replace
@@ -77,9 +77,8 @@ def _align(entry: Any, truth: Tubes, prediction: Any, tubes: Tubes, name: str) -
         fault = f"The result for {name} has observed {n_shared} of the {labelled.sum()} frames that have a true box."
         if not n_shared:
             raise ValueError(f"{fault} Score the frames that were labelled.")
-        warnings.warn(f"{fault} The others are not scored.", stacklevel=2)
-    shared = truth.observed & tubes.observed
-    return Pair(_within(truth, shared), _within(tubes, shared))
+        warnings.warn(f"{fault} The others count as missed. To score a part, cut both by [:, a:b].", stacklevel=2)
+    return Pair(truth, _within(tubes, truth.observed))
 
 
 def pair_videos(y_true: Any, y_pred: Any, n_proposals: int | None = None) -> list[Pair]:
