@@ -1,6 +1,7 @@
 """Masks as plain arrays, for files and for keeping them out of memory."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from skstp.masks.lazy import SuperpixelMask, TubeMask
 from skstp.masks.runs import RunLengthMask, to_runs
 from skstp.masks.store import Arrays, ArrayStore
 from skstp.superpixels import Superpixels
+
+_SLOTS_IN_MEMORY = 4  # the masks of one frame may lie in several slots, one for each set of superpixels
 
 
 def _pack_superpixels(superpixels: Superpixels) -> Arrays:
@@ -36,6 +39,13 @@ def _pack_unions(unions: Sequence[SuperpixelMask], frames: range) -> Arrays:
         members = np.packbits(bits, axis=1, bitorder="little")
     part = Superpixels(whole.maps[frames.start : frames.stop], offsets - first, whole.frame_shape)
     return _pack_superpixels(part) | {"members": members}
+
+
+def basis_of(mask: TubeMask) -> Hashable:
+    """Return a key that masks share if they pack well together."""
+    if isinstance(mask, StoredMask):
+        return id(mask.store), mask.slot
+    return id(mask.superpixels) if isinstance(mask, SuperpixelMask) else None
 
 
 def pack_masks(masks: Sequence[TubeMask], frames: range) -> Arrays:
@@ -67,13 +77,26 @@ def unpack_masks(arrays: Arrays) -> list[TubeMask]:
 class MaskStore(ArrayStore):
     """A store whose slots may hold what `pack_masks` returns."""
 
-    _last_used: tuple[int, Sequence[TubeMask]] = (-1, ())
+    _last_used: tuple[tuple[int, Sequence[TubeMask]], ...] = ()
 
     def masks(self, slot: int) -> Sequence[TubeMask]:
-        """Return the masks packed in a slot. Only those of the slot last asked for stay in memory."""
-        if (used := self._last_used)[0] != slot:
-            used = self._last_used = slot, unpack_masks(self.get(slot))
-        return used[1]
+        """Return the masks packed in a slot. Only those of the last few slots stay in memory."""
+        used = dict(self._last_used)
+        if slot not in used:
+            used[slot] = unpack_masks(self.get(slot))
+            self._last_used = tuple(used.items())[-_SLOTS_IN_MEMORY:]
+        return used[slot]
+
+    def keep(self, masks: Sequence[TubeMask], frames: range) -> list["StoredMask"]:
+        """Store these frames of some masks, and return handles on them."""
+        groups = defaultdict(list)
+        for index, mask in enumerate(masks):
+            groups[basis_of(mask)].append(index)
+        stored: dict[int, StoredMask] = {}
+        for indices in groups.values():
+            slot = self.put(pack_masks([masks[index] for index in indices], frames))
+            stored |= {index: StoredMask(self, slot, row) for row, index in enumerate(indices)}
+        return [stored[index] for index in range(len(masks))]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

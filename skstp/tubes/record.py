@@ -45,6 +45,9 @@ class Tubes:
         that they hold no object, so they are never exported as empty.
     occluded : bool array of shape (n_tubes, n_frames), optional
         Where a tube has a box but is hidden. False by default, and wherever there is no box.
+    primary : bool array of shape (n_tubes,), optional
+        Among proposals, the head of the list: the one tube of each object that ``n_proposals="auto"`` returns.
+        The others are alternatives. False by default.
     frame_shape : (int, int), optional
         The height and width of the video.
     start, stride : int
@@ -71,6 +74,7 @@ class Tubes:
     ids: np.ndarray
     observed: np.ndarray
     occluded: np.ndarray
+    primary: np.ndarray
     frame_shape: tuple[int, int] | None
     start: int
     stride: int
@@ -87,6 +91,7 @@ class Tubes:
         ids: Any = None,
         observed: Any = None,
         occluded: Any = None,
+        primary: Any = None,
         frame_shape: Sequence[int] | None = None,
         start: int = 0,
         stride: int = 1,
@@ -118,6 +123,7 @@ class Tubes:
             raise ValueError(f"Frame {unobserved[0]} has a box but is not observed. Set observed there, or remove it.")
         occluded = check_flags(occluded, "occluded", present.shape, False) & present
         vars(self).update(ids=check_ids(ids, len(boxes)), observed=observed, occluded=occluded, reaches_end=reaches_end)
+        per_tube["primary"] = check_flags(primary, "primary", present.shape[:1], False)
         vars(self).update(per_tube, boxes=boxes, frame_shape=shape, start=int(start), stride=int(stride), video=video)
 
     @classmethod
@@ -278,6 +284,7 @@ class Tubes:
             self,
             ids=picked_ids(self.ids, chosen),
             occluded=self.occluded[chosen],
+            primary=self.primary[chosen],
             boxes=self.boxes[chosen],
             scores=self.scores[chosen],
             masks=self.masks and tuple(self.masks[index] for index in chosen),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-from skstp.masks.packing import MaskStore, StoredMask, pack_masks
+from skstp.masks.packing import MaskStore
 from skstp.masks.piecewise import PiecewiseMask
 from skstp.tubes.boxes import blank_boxes
 from skstp.tubes.record import Tubes
@@ -14,8 +14,7 @@ def _store_masks(tubes: Tubes, store: MaskStore) -> Tubes:
     """Move the masks of tubes out of memory, unless they are in pieces, which already are."""
     if not tubes.masks or not tubes.n_frames or isinstance(tubes.masks[0], PiecewiseMask):
         return tubes
-    slot = store.put(pack_masks(tubes.masks, range(tubes.n_frames)))
-    return replace(tubes, masks=tuple(StoredMask(store, slot, row) for row in range(len(tubes))))
+    return replace(tubes, masks=tuple(store.keep(tubes.masks, range(tubes.n_frames))))
 
 
 def keep_small(shots: Iterator[Tubes]) -> list[Tubes]:

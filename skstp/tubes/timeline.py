@@ -153,6 +153,7 @@ def concatenated_fields(parts: Sequence["Tubes"]) -> dict[str, Any]:
         "masks": masks if all(has_masks or [parts[0].masks is not None]) else None,
         "names": [_name(*first) for first in firsts] if any(part.names is not None for part in parts) else None,
         "ids": list(by_id),
+        "primary": [part.primary[index] for part, index in firsts],
         "observed": observed,
         "occluded": occluded,
         "frame_shape": shape,

@@ -1,6 +1,6 @@
 """Our own format, which loses nothing: a ZIP archive of JSON and NumPy arrays, with a folder for each shot.
 
-Version 1 lacks ``ids``, ``observed``, ``occluded`` and ``reaches_end``. Its tubes are numbered on from shot to shot.
+Version 1 lacks ``ids``, ``observed``, ``occluded``, ``primary`` and ``reaches_end``. Its ids count on over shots.
 """
 
 import json
@@ -32,7 +32,7 @@ def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
         n_shots = 0
         for tubes in with_distinct_ids(shots):
             folder, n_shots = f"{n_shots}/", n_shots + 1
-            fields = ("boxes", "scores", "ids", "observed", "occluded")
+            fields = ("boxes", "scores", "ids", "observed", "occluded", "primary")
             write_arrays(archive, {name: getattr(tubes, name) for name in fields}, folder)
             shape = frame_shape_of(tubes) or (video.frame_shape if video else None)
             masks = None if tubes.masks is None else write_masks(archive, folder, tubes, shape)
@@ -70,6 +70,7 @@ def _read_shot(archive: ArchiveReader, folder: str, version: int, at_end: bool |
         fields["ids"] = archive.array(f"{folder}ids", np.int64, n_tubes)
         fields["observed"] = archive.array(f"{folder}observed", np.bool_, n_frames)
         fields["occluded"] = archive.array(f"{folder}occluded", np.bool_, n_tubes, n_frames)
+        fields["primary"] = archive.array(f"{folder}primary", np.bool_, n_tubes)
     try:
         tubes = Tubes(boxes, reaches_end=at_end, **fields)
     except ValueError as error:  # Its second sentence advises a programmer, and not the owner of a file.

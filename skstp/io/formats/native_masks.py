@@ -9,20 +9,20 @@ import numpy as np
 
 from skstp.io.archives import MAX_BYTES, ArchiveReader, check_frame_shape, require, write_arrays
 from skstp.masks import TubeMask
-from skstp.masks.packing import MaskStore, StoredMask, pack_masks, unpack_masks
+from skstp.masks.packing import MaskStore, StoredMask, basis_of, pack_masks, unpack_masks
 from skstp.masks.piecewise import Piece, PiecewiseMask, pieces_of
 from skstp.masks.store import Arrays
 from skstp.tubes import Tubes
 
 
 def write_masks(archive: ZipFile, folder: str, tubes: Tubes, shape: tuple[int, int] | None) -> list[dict[str, Any]]:
-    """Pack together the pieces that span the same frames, as they share superpixels, and return an index of them."""
-    spans: dict[tuple[int, ...], dict[int, TubeMask]] = defaultdict(dict)
+    """Pack together the pieces that span the same frames and share their superpixels, and return an index of them."""
+    spans: dict[tuple[Any, ...], dict[int, TubeMask]] = defaultdict(dict)
     for index, mask in enumerate(tubes.masks or ()):
         for piece in pieces_of(mask, tubes.n_frames):
-            spans[tuple(map(int, piece[:3]))][index] = piece.mask
+            spans[(*map(int, piece[:3]), basis_of(piece.mask))][index] = piece.mask
     parts = []
-    for number, ((first, stop, origin), masks) in enumerate(sorted(spans.items())):
+    for number, ((first, stop, origin, _), masks) in enumerate(sorted(spans.items(), key=lambda item: item[0][:3])):
         arrays = pack_masks(list(masks.values()), range(first - origin, stop - origin))
         if (found := check_frame_shape(*arrays["shape"].tolist())) != shape:
             raise ValueError(
