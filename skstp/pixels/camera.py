@@ -24,7 +24,8 @@ def _refit(points: np.ndarray, moves: np.ndarray, trust: np.ndarray, model: np.n
                 system[row, column] += (
                     weight * point[row] * (point[column] if column < 3 else moves[sample, column - 3])
                 )
-    for pivot in range(3):  # Gauss-Jordan; the ridge settles frames of a single row or column
+    # Gauss-Jordan, since the same rounds in NumPy take three times as long. The ridge settles frames of one row.
+    for pivot in range(3):
         system[pivot, pivot] += 1e-9
         for row in range(3):
             factor = system[row, pivot] / system[pivot, pivot] * (row != pivot)
