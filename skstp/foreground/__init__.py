@@ -1,0 +1,1 @@
+"""Tracking by detection in the foreground of a still camera."""
