@@ -14,6 +14,7 @@ from .prim.merge import MergeClassifier as MergeClassifier
 from .prim.merge import MergeGraph as MergeGraph
 from .prim.pairs import PairFeatureExtractor as PairFeatureExtractor
 from .prim.pairs import PairGraph as PairGraph
+from .proposals.foreground_tracker import ForegroundTracker as ForegroundTracker
 from .proposals.objectness import ObjectnessEstimator as ObjectnessEstimator
 from .proposals.objectness_map import ObjectnessMap as ObjectnessMap
 from .proposals.pool import TubePool as TubePool

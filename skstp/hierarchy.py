@@ -92,6 +92,8 @@ class Hierarchy:
         The folder in which later passes over the pixels are cached.
     pixel_settings : PixelSettings or None
         How to measure the leaves if ``analysis`` is None. By default, with the built-in flow and edges.
+    shrunk_video : Video or None
+        The same frames at the working size, if they are in memory, which spares a later pass the decoding.
     """
 
     superpixels: Superpixels
@@ -103,6 +105,7 @@ class Hierarchy:
     analysis: "Analysis | None" = None
     memory: str | None = None
     pixel_settings: "PixelSettings | None" = None
+    shrunk_video: "Video | None" = None
 
     @property
     def tree(self) -> Tree:

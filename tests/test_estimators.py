@@ -34,6 +34,7 @@ STEPS = {
     "threshold": (skstp.ThresholdSource(), "objectness"),
     "tracker": (skstp.RegionTracker(n_seeds=5), "objectness"),
     "prim": (skstp.PrimSource(n_draws=60, random_state=0), "objectness"),
+    "foreground": (skstp.ForegroundTracker(random_state=0), "objectness"),
     "ranker": (skstp.TubeRanker(random_state=0), "pools"),
 }
 INPUTS = {name: source for name, (_, source) in STEPS.items()}
@@ -61,7 +62,8 @@ def contents(value):
 
 @pytest.fixture(scope="module")
 def data():
-    return make_moving_objects(3, n_frames=[5, 4, 6], frame_shape=[(64, 80), (56, 72), (64, 64)], random_state=0)
+    shapes = [(64, 80), (56, 72), (64, 64)]
+    return make_moving_objects(3, n_frames=[9, 8, 10], frame_shape=shapes, crossing=True, random_state=0)
 
 
 @pytest.fixture(scope="module")
@@ -162,7 +164,7 @@ def test_an_unfitted_step_says_so(name, stages):
     [
         (lambda y: None, "y is None"),
         (lambda y: y[:2], "3 videos but y has 2"),
-        (lambda y: [y[0], y[1][:, :3], y[2]], r"X\[1\].* has 4 frames but y\[1\] has 3"),
+        (lambda y: [y[0], y[1][:, :3], y[2]], r"X\[1\].* has 8 frames but y\[1\] has 3"),
         (lambda y: [y[0], y[1], y[2][..., [2, 1, 0, 3]]], r"X\[2\].*inverted"),
         (lambda y: [y[0], y[1] + 1000, y[2]], r"at most a pixel of X\[1\]"),
         (lambda y: [y[0], y[1], y[2] / 64], "fractions"),
@@ -196,13 +198,13 @@ def test_a_pipeline_with_a_slice_trains_on_one_video(data):
     assert pipe.score(data.videos[:1], data.tubes[:1]) > 0.5
 
 
-@pytest.mark.parametrize("name", ["merge", "objectness", "propose"])
+@pytest.mark.parametrize("name", ["merge", "objectness", "foreground", "propose"])
 def test_cross_fitting_within_one_group_is_not_silent(name, stages, data):
     with pytest.warns(InSampleWarning):
         clone(STEPS[name]).fit_transform(stages[name][0], data.tubes, groups=["a"] * 3)
 
 
-@pytest.mark.parametrize("name", ["merge", "random_prim", "propose", "objectness"])
+@pytest.mark.parametrize("name", ["merge", "random_prim", "propose", "objectness", "foreground"])
 def test_random_state_reaches_the_training(name, stages, data):
     X, _, expected = stages[name]
     other = clone(STEPS[name]).set_params(random_state=1).fit(X, data.tubes).set_params(random_state=0)

@@ -16,7 +16,9 @@ _CODEC_ERROR = 8  # grey levels, on average over a frame
 
 def make_clip() -> tuple[Any, Any]:
     """Return the frames of the demo, and the tubes of its objects."""
-    data = skstp.datasets.make_moving_objects(1, n_frames=40, frame_shape=(270, 480), n_objects=2, random_state=0)
+    data = skstp.datasets.make_moving_objects(
+        1, n_frames=40, frame_shape=(270, 480), n_objects=5, crossing=True, random_state=0
+    )
     return data.videos[0], data.tubes[0]
 
 
@@ -58,8 +60,8 @@ def demo(
 ) -> None:
     """Try skstp on a generated clip, and print the BAO.
 
-    The clip has objects cut from photos, moving under a moving camera, so its truth is known. An object's best average
-    overlap (BAO) is that of the tube which fits it best: 1 is perfect, and above 0.5 counts as found.
+    The clip has objects cut from photos, which cross before a still camera, so its truth is known. An object's best
+    average overlap (BAO) is that of the tube which fits it best: 1 is perfect, and above 0.5 counts as found.
 
     \b
     Examples:

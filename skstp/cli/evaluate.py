@@ -111,7 +111,7 @@ def evaluate(
     dataset: labelled.DatasetName = None,
     skip_missing: labelled.SkipMissing = False,
     output: options.Output = Path("skstp-evaluate"),
-    n_proposals: Annotated[Any, labelled.proposals_option(_PROPOSALS_HELP)] = 1000,
+    n_proposals: Annotated[Any, options.proposals_option(_PROPOSALS_HELP)] = 1000,
     preset: options.Preset = "default",
     cv: Annotated[
         str | None,

@@ -43,19 +43,6 @@ SkipMissing = Annotated[
 ]
 
 
-def parse_proposals(text: Any) -> int | str:
-    """Return the value of ``-n``: a number of tubes, or ``"auto"``."""
-    if (text := str(text).strip().lower()) == "auto":
-        return text
-    if not text.isdecimal() or int(text) < 1:
-        raise typer.BadParameter("give a number from 1, or auto")
-    return int(text)
-
-
-def proposals_option(help: str) -> Any:
-    return typer.Option("--proposals", "-n", metavar="N|auto", parser=parse_proposals, help=help)
-
-
 def _label_files(videos: list[Path], root: Path, folder: Path) -> dict[Path, Path]:
     """Match each video below ``root`` to the entry of a folder that has its name, apart from suffix and letter case.
 

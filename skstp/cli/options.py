@@ -35,6 +35,23 @@ def _not_zero(value: int) -> int:
     return value
 
 
+def _count_or_auto(text: Any, least: int) -> int | str:
+    if (text := str(text).strip().lower()) == "auto":
+        return text
+    if not text.isdecimal() or int(text) < least:
+        raise typer.BadParameter(f"give a number from {least}, or auto")
+    return int(text)
+
+
+def count_option(*names: str, least: int, help: str) -> Any:
+    """Return an option that takes a number of tubes, or ``auto`` for one tube for each object."""
+    return typer.Option(*names, metavar="N|auto", parser=lambda text: _count_or_auto(text, least), help=help)
+
+
+def proposals_option(help: str) -> Any:
+    return count_option("--proposals", "-n", least=1, help=help)
+
+
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="DIR", callback=_at_home, help="The folder to write to.")
 ]
@@ -43,7 +60,6 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", callback=_not_zero, help="Threads; -1 is all cores.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random state.")]
 Preset = Annotated[str, typer.Option(metavar="NAME|FILE", help="default, fast, paper, or a saved pipeline.")]
-Proposals = Annotated[int, typer.Option("--proposals", "-n", min=1, metavar="N", help="The number of tubes of a shot.")]
 OverlayFormat = Annotated[
     Overlay, typer.Option("--overlay", help="The kind of video. Both play in browsers; mp4 is quicker to write.")
 ]

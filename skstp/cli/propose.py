@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from skstp.tubes import Tubes
 
 TUBES, PAGE = "proposals.tubes", "index.html"
+_UNRANKED_TOP = 5  # tubes in the overlay of a preset that cannot tell which are objects
 _EXPORTS = {
     TubeFormat.SKSTP: TUBES,
     TubeFormat.CSV: "proposals.csv",
@@ -38,10 +39,10 @@ class Job:
     """What to do with each video."""
 
     preset: str = "default"
-    n_proposals: int = 100
+    n_proposals: int | str = 100
     seed: int = 0
     split_shots: bool | None = None
-    top: int = 5
+    top: int | str = "auto"
     formats: list[TubeFormat] = field(default_factory=lambda: [TubeFormat.CSV])
     overlay: Overlay = Overlay.MP4
     page: bool = True
@@ -74,7 +75,9 @@ class Job:
         elif path.name in _EXPORTS.values():
             skstp.io.write_tubes(shots, path, video=whole, classes=self.classes)
         else:
-            skstp.plot.write_tubes_video(shots, path, whole, top=self.top)
+            is_unranked = not getattr(skstp.load_pipeline(self.preset)[-1], "rank", True)
+            top = _UNRANKED_TOP if self.top == "auto" and is_unranked else self.top
+            skstp.plot.write_tubes_video(shots, path, whole, top=top)
 
     def _model(self) -> Path:
         from skstp.presets.loading import PRESETS, preset_path
@@ -163,7 +166,9 @@ def _class_list(given: list[str], formats: list[TubeFormat]) -> list[str]:
 def propose(
     video: Annotated[str, typer.Argument(metavar="VIDEO", help="A video, a folder of frames, or a folder of videos.")],
     output: options.Output = Path("skstp-propose"),
-    n_proposals: options.Proposals = 100,
+    n_proposals: Annotated[
+        Any, options.proposals_option("The tubes of a shot, or auto for one for each object.")
+    ] = 100,
     preset: options.Preset = "default",
     formats: Annotated[
         list[TubeFormat] | None,
@@ -175,7 +180,9 @@ def propose(
             metavar="A,B,...", help="The classes of yolo, coco and cvat, in order. Proposals are of 'object'."
         ),
     ] = None,
-    top: Annotated[int, typer.Option(min=0, metavar="N", help="The number of tubes in the overlay video.")] = 5,
+    top: Annotated[
+        Any, options.count_option(least=0, help="The tubes in the overlay; auto is one for each object.")
+    ] = "auto",
     overlay: options.OverlayFormat = Overlay.MP4,
     page: Annotated[bool, typer.Option(help="Write the web page.")] = True,
     split_shots: Annotated[
@@ -198,12 +205,14 @@ def propose(
     \b
     Examples:
       skstp propose clip.mp4 -o results
-      skstp propose clip.mp4 -o labels -n 10 --format cvat
+      skstp propose clip.mp4 -o labels -n auto --format cvat
       skstp propose videos/ -o results --preset fast --json
     """
     formats = formats or [TubeFormat.CSV]
     classes = _class_list(classes, formats) if classes else None
-    skstp.load_pipeline(preset)  # a wrong preset is one error, not one for each video
+    skstp.load_pipeline(preset)[-1].set_params(
+        n_proposals=n_proposals
+    )._check_parameters()  # a wrong preset is one error, not one for each video
     job = Job(preset, n_proposals, seed, split_shots, top, formats, overlay, page, jobs, overwrite, classes)
     done, failed = [], []
     videos = options.videos_in(video)

@@ -75,7 +75,7 @@ def tune(
     trials: Annotated[int, typer.Option(min=0, metavar="N", help="The trials in all. 0 only fits.")] = 30,
     score: Annotated[Score, typer.Option(help="What to maximise. hierarchy tunes only the nine weights.")] = Score.BAO,
     cv: Annotated[str, typer.Option(metavar="N|SPLIT", help="N folds, or a split such as leave-one-out.")] = "3",
-    n_proposals: Annotated[Any, labelled.proposals_option(_PROPOSALS_HELP)] = None,
+    n_proposals: Annotated[Any, options.proposals_option(_PROPOSALS_HELP)] = None,
     preset: options.Preset = "default",
     settings: options.Settings = None,
     cache: options.Cache = None,

@@ -52,7 +52,7 @@ def _sway(rng: np.random.Generator, n_frames: int, period: float) -> np.ndarray:
     return np.column_stack([np.cos(phase), np.sin(phase)])
 
 
-def _film_background(rng: np.random.Generator, n_frames: int, shape: tuple[int, int]) -> np.ndarray:
+def _film_background(rng: np.random.Generator, n_frames: int, shape: tuple[int, int], still: bool) -> np.ndarray:
     name, colours = BACKGROUNDS[rng.integers(len(BACKGROUNDS))]
     photo = _photo(name)
     if colours is not None:
@@ -61,7 +61,7 @@ def _film_background(rng: np.random.Generator, n_frames: int, shape: tuple[int, 
     scene = _scaled(photo, ((1.4 * size + 4) / photo.shape[1::-1]).max())
     pan = size / 2 + 0.12 * size * _sway(rng, n_frames, period=120)
     zoom = 1 + 0.04 * _sway(rng, n_frames, period=150)[:, 0]
-    return np.stack([_place(scene, pan[frame], 0, zoom[frame], shape) for frame in range(n_frames)])
+    return np.stack([_place(scene, pan[frame], 0, zoom[frame], shape) for frame in np.arange(n_frames) * (not still)])
 
 
 def _cut_out(kind: str, longer_side: float) -> np.ndarray:
@@ -73,14 +73,21 @@ def _cut_out(kind: str, longer_side: float) -> np.ndarray:
     return _scaled(np.dstack([colours, alpha]), longer_side / max(alpha.shape))
 
 
-def _make_clip(rng: np.random.Generator, n_frames: int, shape: tuple[int, int], kinds: Sequence[str]) -> Clip:
-    video = _film_background(rng, n_frames, shape)
+def _make_clip(
+    rng: np.random.Generator, n_frames: int, shape: tuple[int, int], kinds: Sequence[str], crossing: bool
+) -> Clip:
+    video = _film_background(rng, n_frames, shape, still=crossing)
     masks = np.zeros((len(kinds), n_frames, *shape), bool)
     lane = np.array([shape[1] / len(kinds), shape[0]])  # each object circles in its own strip of the frame
     for index, kind in enumerate(kinds):
         side = rng.uniform(0.8, 1) * min(0.45 * min(shape), 0.7 * lane[0])
+        side = min(side, 0.3 * min(shape)) if crossing else side
         sprite = _cut_out(kind, side)
         path = lane * (index + 0.5, 0.5) + 0.38 * (lane - side) * _sway(rng, n_frames, period=rng.uniform(40, 60))
+        if crossing:  # each has a row of its own, which overlaps the next, and they go left and right in turn
+            ends = np.array([rng.uniform(0.08, 0.3), rng.uniform(0.7, 0.92)])[:: (-1) ** index]
+            rows = 0.2 + 0.6 * (index + rng.uniform(0.3, 0.7, 2)) / len(kinds)
+            path = np.linspace((ends[0], rows[0]), (ends[1], rows[1]), n_frames) * shape[::-1]
         turn, growth = _sway(rng, n_frames, period=70).T
         for frame in range(n_frames):
             layer = _place(sprite, path[frame], 15 * turn[frame], 1 + 0.1 * growth[frame], shape)
@@ -105,6 +112,7 @@ def make_moving_objects(
     n_frames: int | Sequence[int] = 12,
     frame_shape: Sequence[int] | Sequence[Sequence[int]] = (96, 128),
     n_objects: int | Sequence[int] = 1,
+    crossing: bool = False,
     random_state: Any = None,
 ) -> Bunch:
     """Generate clips of objects that are cut from photos, and that move and turn under a moving camera.
@@ -114,6 +122,8 @@ def make_moving_objects(
     n_videos : int
     n_frames, frame_shape, n_objects : int, (height, width), int
         For all videos, or a list with an entry for each.
+    crossing : bool, default False
+        Whether the camera is still, and the objects cross its view and pass before one another, as in a street.
     random_state : int or RandomState, optional
 
     Returns
@@ -138,6 +148,6 @@ def make_moving_objects(
     for index, (height, width) in enumerate(shapes):
         kinds = [list(OBJECTS)[(index + offset) % len(OBJECTS)] for offset in range(counts[index])]
         clips[f"clip{index:03}"] = _make_clip(
-            np.random.default_rng(seeds[index]), lengths[index], (height, width), kinds
+            np.random.default_rng(seeds[index]), lengths[index], (height, width), kinds, crossing
         )
     return make_bunch(clips)

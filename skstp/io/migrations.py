@@ -55,7 +55,12 @@ def _nest_proposer(state: dict[str, Any]) -> dict[str, Any] | None:
         "prim": _estimator("PrimSource", sizes_=state["sizes_"]),
     }
     pairs = [{"tuple": [name, source]} for name, source in sources.items()]
-    ranker = _estimator("TubeRanker", estimator_=state["ranker_"], feature_names_in_={"names": _TUBE_FEATURES.split()})
+    ranker = _estimator(
+        "TubeRanker",
+        estimator_=state["ranker_"],
+        precision_estimator_=state["ranker_"],
+        feature_names_in_={"names": _TUBE_FEATURES.split()},
+    )
     proposer = _estimator("TubeProposer", objectness_=objectness, sources_={"dict": {"list": pairs}}, ranker_=ranker)
     return proposer | {"parameters": {"sources": {"list": pairs}}}
 

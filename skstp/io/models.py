@@ -38,6 +38,7 @@ _MODULES = {
             "TubeProposer",
             "ObjectnessEstimator",
             "ThresholdSource",
+            "ForegroundTracker",
             "RegionTracker",
             "PrimSource",
             "TubeRanker",
@@ -75,6 +76,7 @@ def _encode_estimator(estimator: BaseEstimator, members: dict[str, bytes]) -> di
         defaults = (Pipeline(None) if name == "Pipeline" else type(estimator)()).get_params(deep=False)
         parameters = {key: value for key, value in parameters.items() if repr(value) != repr(defaults[key])}
     state = {key: value for key, value in vars(estimator).items() if _is_fitted_attribute(key)}
+    _check_estimator(estimator, state)  # what would be refused on loading is refused now
     return {
         "class": name,
         "parameters": {key: _encode(value, members, f"{name}({key}=)") for key, value in parameters.items()},
@@ -116,9 +118,8 @@ def _check_estimator(estimator: BaseEstimator, learned: dict[str, Any]) -> None:
         estimator._check_parameters()
         if learned:
             estimator._check_state()
-    elif isinstance(estimator, Pipeline):
-        if len(dict(estimator.steps)) < len(estimator.steps):  # dict also refuses what is not a pair
-            raise ValueError("two of its steps have one name")
+    if isinstance(estimator, Pipeline) and len(dict(estimator.steps)) < len(estimator.steps):
+        raise ValueError("two of its steps have one name")
 
 
 def _decode(value: Any, archive: zipfile.ZipFile, trusted: list[str]) -> Any:

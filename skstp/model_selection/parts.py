@@ -13,6 +13,7 @@ from skstp.presets.loading import PRESETS
 from skstp.presets.recipes import make_pipeline
 from skstp.prim.merge import MergeClassifier
 from skstp.prim.pairs import PairFeatureExtractor
+from skstp.proposals.foreground_tracker import ForegroundTracker
 from skstp.proposals.objectness import ObjectnessEstimator
 from skstp.proposals.proposer import TubeProposer
 from skstp.proposals.random_prim import RandomPrimProposer
@@ -66,8 +67,9 @@ _SPACES: dict[type, Callable[[Any], Space]] = {
     TubeProposer: lambda _: _pool(),
     ObjectnessEstimator: lambda _: {"smoothing": uniform(0.3, 0.6)},
     RegionTracker: lambda _: _tracker(),
+    ForegroundTracker: lambda _: {"min_overlap": uniform(0.3, 0.3), "max_link_cost": uniform(2.5, 3.5)},
     PrimSource: lambda _: _stopping_rule(),
-    TubeRanker: lambda _: {"score_power": loguniform(0.3, 8)},
+    TubeRanker: lambda _: {"min_precision": uniform(0.15, 0.4), "score_power": loguniform(0.3, 8)},
     LogisticRegression: lambda _: {"C": loguniform(1e-4, 10)},
 }
 # These reach the tubes only through randomized Prim, which adds almost nothing beside other sources.

@@ -34,7 +34,7 @@ def plot_tubes(
     tubes: Tubes,
     video: Any = None,
     *,
-    top: int | None = 5,
+    top: int | str | None = 5,
     frames: int | Sequence[int] = 6,
     columns: int = 3,
     masks: bool = True,
@@ -48,8 +48,8 @@ def plot_tubes(
     tubes : Tubes
     video : path, array or Video, optional
         The whole source. Proposals know theirs; tubes read from a file need it.
-    top : int or None
-        How many tubes to draw. None draws all.
+    top : int, "auto" or None
+        How many tubes to draw. ``"auto"`` draws the one tube of each object, and None all.
     frames : int or sequence of int
         A number of evenly spaced frames, or the indices of the frames to show.
     columns : int

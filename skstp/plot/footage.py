@@ -88,14 +88,16 @@ def choose_frames(frames: int | Sequence[int], among: np.ndarray) -> list[int]:
     return chosen
 
 
-def best(tubes: Tubes, top: int | None) -> Tubes:
-    """Return the first ``top`` tubes."""
+def best(tubes: Tubes, top: int | str | None) -> Tubes:
+    """Return the first ``top`` tubes, or for ``"auto"`` the one tube of each object."""
+    if top == "auto":
+        return tubes[check_record(tubes, Tubes).primary]
     if top is not None and not (isinstance(top, Integral) and top >= 0):
-        raise ValueError(f"top must be None or a number of tubes; got {top!r}.")
+        raise ValueError(f"top must be None, 'auto' or a number of tubes; got {top!r}.")
     return check_record(tubes, Tubes)[:top]
 
 
-def best_of_shots(tubes: Tubes | Iterable[Tubes], top: int | None) -> Iterator[Tubes]:
+def best_of_shots(tubes: Tubes | Iterable[Tubes], top: int | str | None) -> Iterator[Tubes]:
     """Yield the first ``top`` tubes of each shot, with the ids that files give them. A single `Tubes` is one shot."""
     shots = (check_record(shot, Tubes) for shot in ([tubes] if isinstance(tubes, Tubes) else tubes))
     return (best(shot, top) for shot in with_distinct_ids(shots))

@@ -90,7 +90,7 @@ def write_tubes_video(
     path: str | os.PathLike[str],
     video: Any = None,
     *,
-    top: int | None = 5,
+    top: int | str | None = 5,
     masks: bool = True,
     max_side: int | None = None,
     fps: float | None = None,

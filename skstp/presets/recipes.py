@@ -55,7 +55,7 @@ def _fast() -> dict[str, Any]:
         "supervoxels__flow": "dis-fast",
         **_of_segmenter(_TUNED._replace(alpha_2hop=None)),
         "supervoxels__alpha_dis": 8.0,
-        "propose__tracker__n_seeds": 20,
+        "propose__tracker__n_seeds": 16,
         "propose__n_fused": 30,
     }
 

@@ -63,7 +63,8 @@ class PairFeatureExtractor(VideoEstimator):
     n_supervoxels : int or tuple of int, default (150, 500)
         The finest level with at most this many supervoxels is used. More give tighter proposals, but more draws are
         needed to find them; try 100 to 3000. Several levels, of each of the hierarchy's linkages, are pooled into
-        one list of proposals. A slice has only one level, so this does not apply to it.
+        one list of proposals. If a level has under half the number, the next finer one is used too. A slice has only
+        one level, so this does not apply to it.
     features : "rich", "paper", callable, or a tuple of such, default "rich"
         ``"paper"`` gives the eight published features, on the 6-connected graph. ``"rich"`` adds motion without the
         camera's, the strength and share of the border and more, and follows the flow from frame to frame.

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from skstp.metrics.proposals import bao_by_video, pool_objects
-from skstp.runtime.estimator import BOOLEAN, N_JOBS, RANDOM_STATE, Rule, VideoEstimator, integer
+from skstp.runtime.estimator import BOOLEAN, N_JOBS, RANDOM_STATE, Rule, VideoEstimator, integer, one_of
 from skstp.tubes import Tubes
 
 MAX_PROPOSALS = 100_000
@@ -17,7 +17,7 @@ class Proposer(VideoEstimator):
     _learns = True
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _rules: ClassVar[dict[str, Rule]] = {
-        "n_proposals": integer(1, MAX_PROPOSALS),
+        "n_proposals": integer(1, MAX_PROPOSALS) | one_of("auto"),
         "full_duration": BOOLEAN,
         "random_state": RANDOM_STATE,
         "n_jobs": N_JOBS,

@@ -17,7 +17,19 @@ from skstp.runtime.threads import thread_map
 from skstp.tubes import Tubes
 
 _SAMPLES = 11  # frames in which the region models judge a tube
-_COLUMNS = ("boxes", "visible", "masks", "names", "members", "sources", "tracked", "region_scores")
+_COLUMNS = (
+    "boxes",
+    "visible",
+    "masks",
+    "names",
+    "members",
+    "sources",
+    "tracked",
+    "source_scores",
+    "source_primary",
+    "changing_share",
+    "region_scores",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +45,8 @@ class TubePool:
         Where a tube has a box and is not occluded.
     sources : array of str
         The name of each tube's source.
+    source_scores : array of shape (n_tubes,)
+        The scores that the sources gave, or NaN.
     region_scores : array of shape (n_tubes, n_samples, 2)
         In a few evenly spaced frames, the overlap with an object that the two region models of `ObjectnessEstimator`
         estimate. It is 0 where the tube is not visible.
@@ -46,6 +60,9 @@ class TubePool:
     members: np.ndarray  # the superpixels, as packed bits
     sources: np.ndarray
     tracked: np.ndarray  # whether it was tracked from a keyframe
+    source_scores: np.ndarray
+    source_primary: np.ndarray  # whether its source took it for an object's one tube
+    changing_share: np.ndarray  # of its superpixels, that differ from the frames around them by more than noise
     region_scores: np.ndarray
     main: "TubePool | None" = None  # of a further batch: the pool that it is compared with
 
@@ -62,7 +79,7 @@ class TubePool:
         """A first estimate of each tube's overlap with an object."""
         return self.region_scores.mean(axis=(1, 2))
 
-    def tubes(self, rows: np.ndarray, scores: np.ndarray | None = None) -> Tubes:
+    def tubes(self, rows: np.ndarray, scores: np.ndarray | None = None, n_primary: int = 0) -> Tubes:
         """Return some of the candidates as `Tubes`, in the order of ``rows``."""
         names = self.names[rows].tolist()
         return video_tubes(
@@ -72,6 +89,7 @@ class TubePool:
             masks=self.masks[rows],
             names=names if any(names) else None,
             occluded=~self.visible[rows],
+            primary=np.arange(len(rows)) < n_primary,
         )
 
     def __repr__(self) -> str:
@@ -87,12 +105,20 @@ def _objects(items: Sequence[Any]) -> np.ndarray:
     return np.fromiter(items, object, len(items))
 
 
+def _is_changing(objectness: ObjectnessMap) -> np.ndarray:
+    """Return which superpixels change more than most of their frame. Texture changes with any misalignment."""
+    change = objectness.statistics.change / (0.15 + objectness.statistics.texture)
+    usual = np.array([np.median(part) for part in np.split(change, objectness.scene.offsets[1:-1])])
+    return change > 1.2 + 1.6 * usual[objectness.scene.frames]
+
+
 class PoolBuilder:
     """Turns what sources find in one video into pools, without the tubes whose boxes it has had before."""
 
     def __init__(self, objectness: ObjectnessMap, full_duration: bool, n_jobs: int | None) -> None:
         self._objectness, self._full_duration, self._n_jobs = objectness, full_duration, n_jobs
         self._seen: set[bytes] = set()
+        self._changing = np.packbits(_is_changing(objectness), bitorder="little")
 
     def add(self, tubes: Any, source: str, tracked: bool = False) -> TubePool:
         """Return the new and visible ones among a source's tubes."""
@@ -118,6 +144,9 @@ class PoolBuilder:
             members,
             np.full(len(kept), source),
             np.full(len(kept), tracked),
+            tubes.scores[kept],
+            tubes.primary[kept],
+            np.bitwise_count(members & self._changing).sum(axis=1) / np.bitwise_count(members).sum(axis=1).clip(1),
             np.concatenate(list(thread_map(self._score_regions, batches, self._n_jobs))),
         )
 
@@ -135,14 +164,20 @@ class PoolBuilder:
 
     def _members(self, tubes: Tubes) -> np.ndarray:
         """Return each tube's superpixels as packed bits: its own, or those that lie mostly inside it."""
-        superpixels = self._objectness.hierarchy.superpixels
+        superpixels, scene, under_centres = self._objectness.hierarchy.superpixels, self._objectness.scene, {}
         members = np.empty((len(tubes), (len(superpixels) + 7) // 8), np.uint8)
         for index, mask in enumerate(tubes.masks or [None] * len(tubes)):
             if isinstance(mask, SuperpixelMask) and mask.superpixels is superpixels:
                 members[index] = mask.members
+                continue
+            if isinstance(mask, SuperpixelMask) and mask.superpixels.maps.shape == superpixels.maps.shape:
+                if (other := mask.superpixels) not in under_centres:  # drawing each mask would take far longer
+                    labels = other.maps[scene.frames, scene.y.astype(int), scene.x.astype(int)]
+                    under_centres[other] = other.offsets[scene.frames] + labels
+                inside = np.unpackbits(mask.members, bitorder="little")[under_centres[other]]
             else:
-                inside = 2 * areas_inside(superpixels, tubes[index])[0] > self._objectness.scene.area
-                members[index] = np.packbits(inside, bitorder="little")
+                inside = 2 * areas_inside(superpixels, tubes[index])[0] > scene.area
+            members[index] = np.packbits(inside, bitorder="little")
         return members
 
     def _score_regions(self, members: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from skstp.learning.seeding import draw_seed
 from skstp.learning.truth import labelled_videos
 from skstp.prim.merge import MergeGraph
 from skstp.proposals.base import Proposer
+from skstp.proposals.foreground_tracker import ForegroundTracker
 from skstp.proposals.fusion import FUSED, fuse, fuse_first
 from skstp.proposals.objectness import ObjectnessEstimator
 from skstp.proposals.objectness_map import ObjectnessMap
@@ -64,15 +65,17 @@ class TubeProposer(Proposer, NestedEstimator):
     objectness : ObjectnessEstimator or None, default None
         Tells the sources where objects are likely. None is ``ObjectnessEstimator()``.
     sources : list of (str, TubeSource) or None, default None
-        The sources, each with a name of its own. Setting a name to ``"drop"`` leaves that source out. None is
-        ``[("threshold", ThresholdSource()), ("tracker", RegionTracker()), ("prim", PrimSource())]``.
+        The sources, each with a name of its own. Setting a name to ``"drop"`` leaves that source out. None is a
+        `ThresholdSource`, a `RegionTracker`, a `PrimSource` and a `ForegroundTracker`, which are named
+        ``"threshold"``, ``"tracker"``, ``"prim"`` and ``"foreground"``.
     ranker : TubeRanker or None, default None
         Scores and orders the pool. None is ``TubeRanker()``.
-    n_fused : int, default 100
+    n_fused : int, default 50
         For each of this many good tubes, those like it vote on every superpixel, and the result joins the pool.
         The first tube of the list is replaced by such a vote too. 0 turns both off. Try 0 to 200.
-    n_proposals : int, default 100
-        The most tubes for a video. Asking for fewer gives the head of the longer list.
+    n_proposals : int or "auto", default 100
+        ``"auto"`` gives one tube for each object, and may give none. A number is the most tubes for a video: that
+        same head, then alternatives. Asking for fewer gives the start of the longer list.
     full_duration : bool, default False
         Whether every tube has a box in every frame, keeping its last one where it is not seen. Otherwise a tube
         begins and ends where it finds its object.
@@ -91,8 +94,8 @@ class TubeProposer(Proposer, NestedEstimator):
     Examples
     --------
     >>> proposer = TubeProposer().set_params(tracker__n_seeds=10, prim="drop", ranker__estimator__C=0.1)
-    >>> proposer.sources
-    [('threshold', ThresholdSource()), ('tracker', RegionTracker(n_seeds=10)), ('prim', 'drop')]
+    >>> proposer.sources[1:3]
+    [('tracker', RegionTracker(n_seeds=10)), ('prim', 'drop')]
     """
 
     _rules: ClassVar[dict[str, Rule]] = Proposer._rules | {
@@ -110,8 +113,8 @@ class TubeProposer(Proposer, NestedEstimator):
         sources: list[Any] | None = None,
         ranker: TubeRanker | None = None,
         *,
-        n_fused: int = 100,
-        n_proposals: int = 100,
+        n_fused: int = 50,
+        n_proposals: int | str = 100,
         full_duration: bool = False,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -153,14 +156,14 @@ class TubeProposer(Proposer, NestedEstimator):
         parts = self._with_parameters(_Parts(*map(clone, self._given_parts())), shared)
         maps = parts.objectness.fit_transform(records, y, groups)
         maps = [maps[index] for index in labelled]
-        for source in parts.sources.values():
-            source.fit(maps, truths)
+        groups = None if groups is None else [list(groups)[index] for index in labelled]
+        found = {name: source.fit_transform(maps, truths, groups) for name, source in parts.sources.items()}
 
-        def gather(objectness: ObjectnessMap, n_jobs: int) -> TubePool:
-            sources = self._with_parameters(parts, shared | {"n_jobs": n_jobs}).sources
-            return self._pool(objectness, sources, PoolBuilder(objectness, self.full_duration, n_jobs), n_jobs)
+        def gather(index: int, n_jobs: int) -> TubePool:
+            own = {name: tubes[index] for name, tubes in found.items()}
+            return self._pool(maps[index], own, PoolBuilder(maps[index], self.full_duration, n_jobs), n_jobs)
 
-        parts.ranker.fit(map_videos(gather, maps, self.n_jobs), truths)
+        parts.ranker.fit(map_videos(gather, list(range(len(maps))), self.n_jobs), truths)
         self.objectness_, self.sources_, self.ranker_ = parts
         return self
 
@@ -180,7 +183,12 @@ class TubeProposer(Proposer, NestedEstimator):
         return map_videos(propose, records, self.n_jobs)
 
     def _default_parts(self) -> dict[str, Any]:
-        sources = [("threshold", ThresholdSource()), ("tracker", RegionTracker()), ("prim", PrimSource())]
+        sources = [
+            ("threshold", ThresholdSource()),
+            ("tracker", RegionTracker()),
+            ("prim", PrimSource()),
+            ("foreground", ForegroundTracker()),
+        ]
         return {"objectness": ObjectnessEstimator(), "sources": sources, "ranker": TubeRanker()}
 
     def _given_parts(self) -> _Parts:
@@ -208,21 +216,19 @@ class TubeProposer(Proposer, NestedEstimator):
         given = self._given_parts()
         for part in (given.objectness, *given.sources.values(), given.ranker):
             part._check_parameters()
+        if given.ranker.n_proposals is not None:
+            raise ValueError("TubeProposer: ranker__n_proposals must be None. Set the proposer's own n_proposals.")
 
     def _check_state(self) -> None:
         for part in (self.objectness_, *self.sources_.values(), self.ranker_):
             part._check_fitted()
         self._with_parameters(_Parts(self.objectness_, self.sources_, self.ranker_), {})
 
-    def _pool(
-        self, objectness: ObjectnessMap, sources: dict[str, TubeSource], builder: PoolBuilder, n_jobs: int
-    ) -> TubePool:
-        pool = join_pools(
-            [
-                builder.add(source.transform([objectness])[0], name, isinstance(source, RegionTracker))
-                for name, source in sources.items()
-            ]
-        )
+    def _pool(self, objectness: ObjectnessMap, found: dict[str, Tubes], builder: PoolBuilder, n_jobs: int) -> TubePool:
+        sources = self._given_parts().sources
+        # Of tubes with the same boxes the pool keeps the first, so those that bring scores, names or masks go first.
+        names = sorted(found, key=lambda name: type(sources[name]) in _VOTED_ON)
+        pool = join_pools([builder.add(found[name], name, isinstance(sources[name], RegionTracker)) for name in names])
         boxes, scores = pool.sample_boxes, pool.mean_region_score
         leaders = np.array_split(diverse_order(boxes, scores, self.n_fused, SCORE_POWERS), n_jobs)
         fused = list(thread_map(lambda some: fuse(pool.members, boxes, scores, some), leaders, n_jobs))
@@ -234,7 +240,8 @@ class TubeProposer(Proposer, NestedEstimator):
         builder, count = PoolBuilder(objectness, self.full_duration, n_jobs), 0
 
         def pools() -> Iterator[TubePool]:
-            yield (main := self._pool(objectness, parts.sources, builder, n_jobs))
+            found = {name: source.transform([objectness])[0] for name, source in parts.sources.items()}
+            yield (main := self._pool(objectness, found, builder, n_jobs))
             for name, source in parts.sources.items():
                 for tubes in source.further_tubes(objectness):
                     if not len(batch := builder.add(tubes, name)):  # the source has begun to repeat itself
@@ -247,7 +254,11 @@ class TubeProposer(Proposer, NestedEstimator):
             return fuse_first(tubes, pool, names, objectness, builder) if self.n_fused and pool.main is None else tubes
 
         for pool in pools():
-            tubes = rank(pool)[: self.n_proposals - count]
+            tubes = rank(pool)
+            if isinstance(self.n_proposals, str):
+                yield tubes[tubes.primary]
+                return
+            tubes = tubes[: self.n_proposals - count]
             yield replace(tubes, ids=count + np.arange(len(tubes)))
             if (count := count + len(tubes)) == self.n_proposals:
                 return

@@ -35,8 +35,8 @@ class RandomPrimProposer(Proposer):
 
     Parameters
     ----------
-    n_proposals : int, default 100
-        The most tubes for a video. Asking for fewer gives the head of the longer list.
+    n_proposals : int or "auto", default 100
+        As in `TubeProposer`. ``"auto"`` needs ``rank``.
     rank : bool, default True
         False gives the paper's proposals: in the order of sampling, with NaN scores.
     full_duration : bool, default False
@@ -70,7 +70,7 @@ class RandomPrimProposer(Proposer):
     def __init__(
         self,
         *,
-        n_proposals: int = 100,
+        n_proposals: int | str = 100,
         rank: bool = True,
         full_duration: bool = False,
         stop_draw: str = "proposal",
@@ -120,6 +120,14 @@ class RandomPrimProposer(Proposer):
             self._warn_unused(_RANKED_ONLY, "rank=False")
         return records
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.n_proposals == "auto" and not self.rank:
+            raise ValueError(
+                "n_proposals='auto' needs scores, and the paper's method (rank=False) has none. "
+                "Ask for a number of tubes, or use another preset."
+            )
+
     def _check_state(self) -> None:
         check_size_prior(self.sizes_)
         if self.proposer_ is not None:
@@ -137,5 +145,5 @@ class RandomPrimProposer(Proposer):
 
     def _sample(self, merges: MergeGraph, seed: int) -> Tubes:
         growth = Growth.of(merges.hierarchy, self.sizes_, self.full_duration, self.stop_draw)
-        members, boxes = sample_proposals(merges, growth, self.n_proposals, video_rng(seed, merges.graph.analysis))
+        members, boxes = sample_proposals(merges, growth, int(self.n_proposals), video_rng(seed, merges.graph.analysis))
         return superpixel_tubes(merges.hierarchy, members, boxes)

@@ -9,56 +9,34 @@ from skstp.learning.fractions import PREDICTOR, check_model, fit_fractions, pred
 from skstp.learning.seeding import draw_seed
 from skstp.learning.truth import labelled_videos
 from skstp.proposals.pool import TubePool
-from skstp.proposals.selection import SCORE_POWERS, diverse_order, mean_overlaps
+from skstp.proposals.selection import SCORE_POWERS, diverse_order, one_for_each_object
+from skstp.proposals.tube_features import LEAST_CHANGING, SOURCE_PREFIX, tube_features
 from skstp.runtime.estimator import RANDOM_STATE, Rule, as_tuple, integer, number, one_of, one_or_several
 from skstp.runtime.nested import NestedEstimator
 from skstp.runtime.threads import single_threaded
 from skstp.table import FeatureTable
-from skstp.tubes import Tubes, box_area, box_iou
+from skstp.tubes import Tubes, box_iou
 
-_FROM = "source_"
-
-
-def _tube_features(pool: TubePool, sources: list[str]) -> FeatureTable:
-    main, boxes = pool if pool.main is None else pool.main, pool.boxes
-    present = ~np.isnan(boxes[..., 0])
-    duration = present.sum(axis=1)
-    sizes = np.nan_to_num(np.log(box_area(boxes).clip(1)))
-    mean_size = sizes.sum(axis=1) / duration
-    scores, still = np.sort(pool.region_scores[..., 0], axis=1), pool.region_scores[..., 1].mean(axis=1)
-    n_samples, mean = scores.shape[1], scores.mean(axis=1)
-    best, best_still = main.region_scores.mean(axis=1).max(axis=0, initial=0) + 1e-6
-
-    # Tubes that are tracked from different frames agree only if they follow a real thing.
-    tracked = main.sample_boxes[main.tracked]
-    agreement = mean_overlaps(np.concatenate([tracked, pool.sample_boxes]), np.arange(len(tracked)))[:, len(tracked) :]
-    squares = np.square(agreement * (agreement < 0.999))  # a tube's agreement with itself does not count
-    columns = {
-        "region_score": mean,
-        "visible_region_score": mean * n_samples / (scores > 0).sum(axis=1).clip(1),
-        "lower_quartile_region_score": scores[:, n_samples // 4],
-        "median_region_score": scores[:, n_samples // 2],
-        "max_region_score": scores[:, -1],
-        "relative_region_score": mean / best,
-        "still_region_score": still,
-        "relative_still_region_score": still / best_still,
-        "frame_to_frame_iou": box_iou(boxes[:, 1:], boxes[:, :-1]).sum(axis=1) / (duration - 1).clip(1),
-        "log_area_spread": np.sqrt((np.square(sizes - mean_size[:, None]) * present).sum(axis=1) / duration),
-        "visible_share": pool.visible.mean(axis=1),
-        "duration": duration / boxes.shape[1],
-        "mean_agreement": np.square(squares).sum(axis=0) / max(1, len(tracked)),
-        "close_agreement": np.sqrt(np.square(np.square(squares)).sum(axis=0)),
-    }
-    return FeatureTable.from_columns(columns | {_FROM + name: pool.sources == name for name in sources})
+_SCORED_WEIGHT = 10
+_CROWD = 0.8  # the crowding of about two sure tracks in every frame
 
 
 def _best_overlaps(pool: TubePool, truth: Tubes) -> np.ndarray:
-    overlaps = [
-        box_iou(pool.boxes[:, present], boxes[present]).mean(axis=1)
-        for boxes, present in zip(truth.boxes, truth.present, strict=True)
-        if present.any()
-    ]
+    """Return each tube's best spatio-temporal IoU with an object, and its best mean IoU over its own frames: (2, n).
+
+    Only the frames that have any true box count.
+    """
+    labelled = truth.present.any(axis=0)
+    boxes, overlaps = pool.boxes[:, labelled], []
+    in_tube = ~np.isnan(boxes[..., 0])
+    for own, present in zip(truth.boxes[:, labelled], truth.present[:, labelled], strict=True):
+        overlaps.append(box_iou(boxes, own).sum(axis=1) / np.sum([present | in_tube, in_tube], axis=2).clip(1))
     return np.max(overlaps, axis=0).clip(0, 1)
+
+
+def _weights(pool: TubePool) -> np.ndarray:
+    """The head of the list matters most, so likely tubes weigh more. A source that scores its tubes offers few."""
+    return np.where(np.isnan(pool.source_scores), pool.mean_region_score, _SCORED_WEIGHT).astype(float) + 1e-6
 
 
 class TubeRanker(NestedEstimator):
@@ -72,28 +50,35 @@ class TubeRanker(NestedEstimator):
     estimator : estimator or None, default None
         A scikit-learn regressor, or a classifier with ``predict_proba``. None is a strongly regularised logistic
         regression: the tubes of one video are much alike, so flexible models need many videos.
+    min_precision : float, default 0.3
+        The head of the list has one tube for each object, among those that move and whose estimated overlap with
+        an object, in their own frames, is at least this. A lower value finds more objects, and more false ones.
+        The tracks of a crowd need half of it. Try 0.2 to 0.6.
     score_power : float or tuple of float, default (0.8, 0.8, 4.0)
-        Each next tube has the highest ``score ** score_power`` times its novelty, which is 1 minus its overlap with
-        the most similar tube before it. A low power looks for a new object, and a high one for a tighter tube on a
-        known one. The places of the list take the values of a tuple in turn. Try 0.3 to 8.
-    n_proposals : int or None, default None
-        The most tubes to return. None is all, or within a `TubeProposer` the proposer's number.
+        After the head, each next tube has the highest ``score ** score_power`` times its novelty: 1 minus its overlap
+        with the most similar tube before it. A low power looks for a new object, and a high one for a tighter tube
+        on a known one. The places of the list take the values of a tuple in turn. Try 0.3 to 8.
+    n_proposals : int, "auto" or None, default None
+        The most tubes to return. ``"auto"`` is the head alone. None is all. Within a `TubeProposer` it
+        must be None, and takes the proposer's value.
     random_state : int, RandomState or None, default None
         The seed of the training. Within a `TubeProposer`, None takes the proposer's.
 
     Attributes
     ----------
-    estimator_ : estimator
-        The fitted clone.
+    estimator_, precision_estimator_ : estimator
+        The fitted clones. The first gives the scores, and is charged for the frames of its object that a tube misses.
+        The second is not.
     feature_names_in_ : array of str
-        The features that it reads.
+        The features that they read.
     """
 
     _learns = True
     _rules: ClassVar[dict[str, Rule]] = {
         "estimator": PREDICTOR,
+        "min_precision": number(0, 1),
         "score_power": one_or_several(number(0, 100)),
-        "n_proposals": integer(1) | one_of(None),
+        "n_proposals": integer(1) | one_of("auto", None),
         "random_state": RANDOM_STATE,
     }
 
@@ -101,11 +86,13 @@ class TubeRanker(NestedEstimator):
         self,
         estimator: Any = None,
         *,
+        min_precision: float = 0.3,
         score_power: float | tuple[float, ...] = SCORE_POWERS,
-        n_proposals: int | None = None,
+        n_proposals: int | str | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.estimator = estimator
+        self.min_precision = min_precision
         self.score_power = score_power
         self.n_proposals = n_proposals
         self.random_state = random_state
@@ -118,12 +105,13 @@ class TubeRanker(NestedEstimator):
         sources = sorted({name for index in truths for name in pools[index].sources.tolist()})
         if not sources:
             raise ValueError(f"The sources found no tube in {pools[0].hierarchy.name} or any other labelled video.")
-        table = FeatureTable.concatenate([_tube_features(pools[index], sources) for index in truths])
-        overlaps = np.concatenate([_best_overlaps(pools[index], truth) for index, truth in truths.items()])
-        # The head of the list matters most, so likely tubes weigh more.
-        weights = np.concatenate([pools[index].mean_region_score for index in truths]).astype(float) + 1e-6
+        table = FeatureTable.concatenate([tube_features(pools[index], sources) for index in truths])
+        overlaps = np.concatenate([_best_overlaps(pools[index], truth) for index, truth in truths.items()], axis=1)
+        weights = np.concatenate([_weights(pools[index]) for index in truths])
         seed = draw_seed(self.random_state)
-        self.estimator_ = fit_fractions(self._part("estimator"), table.values, overlaps, seed, weights / weights.mean())
+        self.estimator_, self.precision_estimator_ = (
+            fit_fractions(self._part("estimator"), table.values, y, seed, weights / weights.mean()) for y in overlaps
+        )
         self.feature_names_in_ = np.array(table.names, object)
         return self
 
@@ -142,10 +130,31 @@ class TubeRanker(NestedEstimator):
         return {"estimator": LogisticRegression(C=0.03, solver="newton-cholesky")}
 
     def _check_state(self) -> None:
-        check_model(self.estimator_, self.feature_names_in_)
+        for model in (self.estimator_, self.precision_estimator_):
+            check_model(model, self.feature_names_in_)
 
     def _rank(self, pool: TubePool) -> Tubes:
-        sources = [name.removeprefix(_FROM) for name in self.feature_names_in_ if name.startswith(_FROM)]
-        scores = predict_fractions(self.estimator_, _tube_features(pool, sources).select(self.feature_names_in_))
-        order = diverse_order(pool.sample_boxes, scores, self.n_proposals or len(pool), as_tuple(self.score_power))
-        return pool.tubes(order, scores[order])
+        sources = [
+            name.removeprefix(SOURCE_PREFIX) for name in self.feature_names_in_ if name.startswith(SOURCE_PREFIX)
+        ]
+        table = tube_features(pool, sources)
+        scores = predict_fractions(self.estimator_, table.select(self.feature_names_in_))
+        head = self._head(pool, table, scores) if pool.main is None else []
+        count = len(head) if isinstance(self.n_proposals, str) else self.n_proposals or len(pool)
+        order = diverse_order(pool.sample_boxes, scores, count, as_tuple(self.score_power), head)
+        return pool.tubes(order, scores[order], len(head))
+
+    def _head(self, pool: TubePool, table: FeatureTable, scores: np.ndarray) -> list[int]:
+        """Return the one tube of each object, best first."""
+        precision = predict_fractions(self.precision_estimator_, table.select(self.feature_names_in_))
+        # Where a source marks some tubes as primary, its others are alternatives.
+        is_offered = pool.source_primary | ~np.isin(pool.sources, pool.sources[pool.source_primary])
+        # A tube that no source vouches for must be whole, and must move, or salient scenery would be an object.
+        is_whole_mover = (scores >= self.min_precision) & (pool.changing_share >= LEAST_CHANGING)
+        is_allowed = np.where(np.isnan(pool.source_scores), is_whole_mover, is_offered)
+        # In a crowd, a long tube on several objects can outscore the broken tracks of each, so those choose first.
+        is_first = pool.source_primary & (table["track_crowding"] > _CROWD)
+        is_likely = is_allowed & (precision >= self.min_precision / (1 + is_first))
+        return sorted(
+            one_for_each_object(pool.boxes, pool.visible, scores + is_first, is_likely), key=lambda row: -scores[row]
+        )

@@ -1,9 +1,12 @@
 """Order candidates so that each next one is both good and new."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from skstp.runtime.jit import vector_kernel
+from skstp.runtime.jit import kernel, vector_kernel
 
+_MOST_SHARED = 0.4
 SCORE_POWERS = (0.8, 0.8, 4.0)
 """Two picks in three look for a new object, and the third for a tighter tube."""
 
@@ -29,7 +32,7 @@ def _mean_overlaps(sides: np.ndarray, chosen: int, overlaps: np.ndarray) -> None
 
 
 @vector_kernel
-def _pick(sides: np.ndarray, utility: np.ndarray, count: int) -> np.ndarray:
+def _pick(sides: np.ndarray, utility: np.ndarray, first: np.ndarray, count: int) -> np.ndarray:
     order = np.empty(count, np.int64)
     overlaps, gains = np.empty(utility.shape[1], np.float32), np.empty(utility.shape[1], np.float32)
     novelty = np.ones(len(gains), np.float32)
@@ -42,6 +45,8 @@ def _pick(sides: np.ndarray, utility: np.ndarray, count: int) -> np.ndarray:
             most = max(most, bits[n])
         while bits[best] != most:
             best += 1
+        if place < len(first):
+            best = first[place]
         order[place] = best
         _mean_overlaps(sides, best, overlaps)
         for n in range(len(gains)):
@@ -62,16 +67,54 @@ def _by_side(boxes: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.nan_to_num(boxes).transpose(1, 2, 0), np.float32)
 
 
-def diverse_order(boxes: np.ndarray, scores: np.ndarray, count: int, powers: tuple[float, ...] = (1.0,)) -> np.ndarray:
+def diverse_order(
+    boxes: np.ndarray, scores: np.ndarray, count: int, powers: tuple[float, ...] = (1.0,), first: Sequence[int] = ()
+) -> np.ndarray:
     """Return the first ``count`` of tubes (n, n_frames, 4).
 
     Each next one has the highest ``score ** power`` times the share of it that no earlier one explains.
-    The picks take the values of ``powers`` in turn.
+    The picks take the values of ``powers`` in turn, and start with the tubes ``first``.
     """
     utility = (scores.clip(1e-6) ** np.array(powers, float)[:, None]).astype(np.float32, order="C")
-    return _pick(_by_side(boxes), utility, min(count, len(scores)))
+    return _pick(_by_side(boxes), utility, np.array(first, np.int64), min(count, len(scores)))
 
 
 def mean_overlaps(boxes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Return the mean IoU of all tubes (n, n_frames, 4) with each of the chosen, over its frames: (n_chosen, n)."""
     return _overlap_rows(_by_side(boxes), chosen)
+
+
+@kernel
+def _add_conflicts(boxes: np.ndarray, visible: np.ndarray, chosen: int, shares: np.ndarray, hidden: np.ndarray) -> None:
+    """Compare each tube with a chosen one, in arrays (n, n_frames).
+
+    Where both are visible, raise ``shares`` to the part of the smaller box that they have in common. Where the chosen
+    one is hidden, add to ``hidden`` the part of it that the other's box holds.
+    """
+    for n in range(len(boxes)):
+        for frame in range(boxes.shape[1]):
+            a, b = boxes[n, frame], boxes[chosen, frame]
+            if visible[n, frame] and not np.isnan(b[0]):
+                shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
+                own, other = (a[2] - a[0]) * (a[3] - a[1]) + 1e-6, (b[2] - b[0]) * (b[3] - b[1]) + 1e-6
+                if visible[chosen, frame]:
+                    shares[n, frame] = max(shares[n, frame], shared / min(own, other))
+                else:
+                    hidden[n, frame] += shared / other
+
+
+def one_for_each_object(boxes: np.ndarray, visible: np.ndarray, scores: np.ndarray, is_likely: np.ndarray) -> list[int]:
+    """Return the likely tubes, best first, without those that mostly lie on, in or around better ones.
+
+    A tube that is hidden takes no room, so two objects that cross both stay. But a box around two or more hidden
+    tubes is the blob into which they have merged.
+    """
+    rows = np.flatnonzero(is_likely)
+    rows = rows[np.argsort(-scores[rows], kind="stable")]
+    boxes, visible, chosen = boxes[rows], visible[rows], []
+    shares, hidden = np.zeros((2, *visible.shape), np.float32)
+    for index, row in enumerate(rows.tolist()):
+        if np.maximum(shares[index], hidden[index] > 1.5).sum() < _MOST_SHARED * visible[index].sum():
+            chosen.append(row)
+            _add_conflicts(boxes, visible, index, shares, hidden)
+    return chosen

@@ -53,6 +53,10 @@ class TubeSource(VideoEstimator):
         self._check_records(X, ObjectnessMap, "ObjectnessEstimator")
         return self
 
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> list[Tubes]:
+        """Fit, and return the tubes from which the ranker learns. A source that can overfit holds out ``groups``."""
+        return self.fit(X, y).transform(X)
+
     def transform(self, X: Any) -> list[Tubes]:
         """Return the unranked `Tubes` of each video's `ObjectnessMap`."""
         self._check_fitted()
@@ -64,6 +68,7 @@ class TubeSource(VideoEstimator):
         """Return candidates for one video: from `ObjectnessMap.make_tubes`, or any `Tubes` on the video's frames.
 
         Boxes, masks and names are kept as they are. A tube with no masks gets the superpixels in its boxes.
+        Scores, if there are any, are a feature of the ranker.
         """
         raise NotImplementedError(f"{type(self).__name__} must define find_tubes.")
 
@@ -102,7 +107,7 @@ class RegionTracker(TubeSource):
     ----------
     n_keyframes : int, default 8
         How many evenly spaced frames offer regions. More find objects that are seen only briefly. Try 4 to 16.
-    n_seeds : int, default 40
+    n_seeds : int, default 32
         How many regions of each keyframe are tracked: the likeliest objects that differ from each other. More raise
         the recall of a long list. Try 10 to 100. The time grows with ``n_keyframes * n_seeds``.
     n_jobs : int or None, default None
@@ -111,7 +116,7 @@ class RegionTracker(TubeSource):
 
     _rules: ClassVar[dict[str, Rule]] = {"n_keyframes": integer(1, 200), "n_seeds": integer(0, 1000), "n_jobs": N_JOBS}
 
-    def __init__(self, *, n_keyframes: int = 8, n_seeds: int = 40, n_jobs: int | None = None) -> None:
+    def __init__(self, *, n_keyframes: int = 8, n_seeds: int = 32, n_jobs: int | None = None) -> None:
         self.n_keyframes = n_keyframes
         self.n_seeds = n_seeds
         self.n_jobs = n_jobs
@@ -136,7 +141,7 @@ class PrimSource(TubeSource):
 
     Parameters
     ----------
-    n_draws : int, default 400
+    n_draws : int, default 200
         The draws in the pool. More add a little recall to a long list. Try 0 to 2000.
     stop_draw : {"proposal", "step"}, default "proposal"
         Whether the stopping rule draws one threshold for a proposal, as Manen et al. do, or one at every step.
@@ -165,7 +170,7 @@ class PrimSource(TubeSource):
     def __init__(
         self,
         *,
-        n_draws: int = 400,
+        n_draws: int = 200,
         stop_draw: str = "proposal",
         full_duration: bool | None = None,
         random_state: int | np.random.RandomState | None = None,

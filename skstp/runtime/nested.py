@@ -3,9 +3,7 @@
 from copy import copy
 from typing import Any, Self
 
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
 from skstp.runtime.estimator import VideoEstimator
 
@@ -45,9 +43,8 @@ def with_current_parameters(name: str, part: Any, fitted: Any, **shared: Any) ->
     Parameters that only act in ``predict`` thus need no refit. ``shared`` fills those that the part leaves at None.
     """
     if type(fitted) is not type(part):
-        if get_tags(part).requires_fit:
-            raise NotFittedError(f"The part {name!r} is a {type(part).__name__} that was not there in fit. Fit again.")
-        fitted = clone(part)
+        check_is_fitted(part, msg=f"The part {name!r} is a %(name)s that was not there in fit. Fit again.")
+        fitted = part  # it learns nothing, or was fitted elsewhere
     parameters = part.get_params(deep=False)
     parameters |= {key: value for key, value in shared.items() if parameters.get(key, ...) is None}
     return copy(fitted).set_params(**parameters)

@@ -24,11 +24,11 @@ from skstp.tubes.ids import with_distinct_ids
 from skstp.tubes.shots import join_shots, keep_small
 
 Preset: TypeAlias = str | os.PathLike[str] | Pipeline
-WINDOW = 128
-_OVERLAP = 4
+WINDOW = 192
+_OVERLAP = 16
 
 
-def _configure(preset: Preset, n_proposals: int, random_state: Any, n_jobs: int | None) -> Pipeline:
+def _configure(preset: Preset, n_proposals: int | str, random_state: Any, n_jobs: int | None) -> Pipeline:
     """Return the preset's pipeline with these settings, checked before any frame is decoded."""
     pipe = preset if isinstance(preset, Pipeline) else load_pipeline(preset)
     if not isinstance(pipe[0], SupervoxelSegmenter) or not isinstance(pipe[-1], Proposer):
@@ -53,16 +53,17 @@ def _window_size(window: int, pipe: Pipeline) -> int:
 
 
 def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) -> Iterator[Tubes]:
-    proposer, overlap = pipe[-1], min(_OVERLAP, size // 2)
-    pooling = copy(proposer).set_params(n_proposals=max(proposer.n_proposals, POOL))
+    proposer, overlap = pipe[-1], min(_OVERLAP, max(size // 8, min(4, size // 2)))
+    count = proposer.n_proposals
+    pooling = copy(proposer).set_params(n_proposals=count if count == "auto" else max(count, POOL))
     split_shots = bool(getattr(proposer, "rank", True)) if split_shots is None else split_shots
     stream = windows(video, resolution=pipe[0].resolution, size=size, overlap=overlap, split_shots=split_shots)
 
     def describe(frames: Video, first: int) -> Any:
         hierarchy = pipe[0].transform([frames])[0]
         # A later step that needs pixels, such as a slice, must see them as in the Pipeline: not shrunk.
-        original = open_video(video, start=first, stop=first + hierarchy.superpixels.n_frames)
-        return pipe[1:-1].transform([replace(hierarchy, video=original)])
+        original = open_video(video, start=first, stop=first + hierarchy.n_frames)
+        return pipe[1:-1].transform([replace(hierarchy, video=original, shrunk_video=frames)])
 
     def next_shot() -> Tubes | None:
         linker, first = None, 0
@@ -73,11 +74,11 @@ def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) ->
                 first = window.first
                 if ends_shot:
                     return locate(proposer.predict(graphs)[0], first)
-                linker = Linker(overlap, proposer.full_duration)
-            linker.add(pooling.predict(graphs)[0])
+                linker = Linker(overlap, count, proposer.full_duration)
+            linker.add(pooling.predict(graphs)[0], window.first - first)
             del graphs  # or it would outlive the next window's pixel work
             if ends_shot:
-                return locate(linker.best(proposer.n_proposals), first)
+                return locate(linker.finish(), first)
         return None
 
     def locate(tubes: Tubes, first: int) -> Tubes:
@@ -90,7 +91,7 @@ def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) ->
 
 def propose_shots(
     video: Any,
-    n_proposals: int = 100,
+    n_proposals: int | str = 100,
     preset: Preset = "default",
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -108,9 +109,9 @@ def propose_shots(
     ----------
     video, preset, random_state, n_jobs, split_shots, start, stop, stride, allow_partial
         As in `propose`.
-    n_proposals : int, default 100
-        The most tubes for each shot.
-    window : int, default 128
+    n_proposals : int or "auto", default 100
+        The most tubes for each shot, or one tube for each of its objects.
+    window : int, default 192
         The most frames held at once, which sets the peak memory. A longer shot is done in overlapping windows,
         whose tubes are linked.
 
@@ -126,12 +127,13 @@ def propose_shots(
     return _shots(handle, pipe, split_shots, _window_size(window, pipe))
 
 
-def _share_out(shots: list[Tubes], n_proposals: int) -> Tubes:
-    """Join shots in one list: the best tube of each, then further tubes in proportion to the shots' lengths."""
+def _share_out(shots: list[Tubes], n_proposals: int | str) -> Tubes:
+    """Join shots in one list: the heads of their lists, then the rest, each in proportion to the shots' lengths."""
     owners = np.repeat(np.arange(len(shots)), [len(shot) for shot in shots])
     ranks = np.concatenate([np.arange(len(shot)) for shot in shots])
     lengths = np.array([shot.n_frames for shot in shots])[owners]
-    chosen = np.lexsort((-lengths, ranks / lengths))[:n_proposals]
+    primary = np.concatenate([shot.primary for shot in shots])
+    chosen = np.lexsort((-lengths, ranks / lengths, ~primary))[: None if isinstance(n_proposals, str) else n_proposals]
     counts = np.bincount(owners[chosen], minlength=len(shots))
     joined = join_shots([shot[:count] for shot, count in zip(shots, counts, strict=True)])
     return replace(joined[np.argsort(np.argsort(chosen))], ids=np.arange(len(chosen)))
@@ -139,7 +141,7 @@ def _share_out(shots: list[Tubes], n_proposals: int) -> Tubes:
 
 def propose(
     video: Any,
-    n_proposals: int = 100,
+    n_proposals: int | str = 100,
     preset: Preset = "default",
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -160,8 +162,9 @@ def propose(
     ----------
     video : path, list of paths, array or Video
         A file, a folder of frames, or an array; see `skstp.io.open_video`.
-    n_proposals : int, default 100
-        The most tubes to return, for all shots together. Asking for fewer gives the head of the longer list.
+    n_proposals : int or "auto", default 100
+        ``"auto"`` gives one tube for each object, and may give none. A number is the most tubes to return, for all
+        shots together: that same head, then alternatives. Asking for fewer gives the start of the longer list.
     preset : {"default", "fast", "paper"}, path or Pipeline
         A shipped pipeline, a saved one, or a fitted one, which is left unchanged.
     random_state : int, default 0
@@ -174,7 +177,7 @@ def propose(
         that does not rank its tubes, such as ``"paper"``.
     start, stop, stride : int, optional
         The frames to use, as in a slice.
-    window : int or None, default 128
+    window : int or None, default 192
         The most frames held at once; see `propose_shots`. None holds each shot whole, as a Pipeline does, up to
         the segmenter's ``max_frames``.
     allow_partial : bool, default False

@@ -50,9 +50,14 @@ class Window:
         The place of its first frame among the video's chosen frames.
     """
 
-    def __init__(self, feed: _Feed, shared: list[np.ndarray], size: int) -> None:
-        self.first = feed.n_taken - len(shared)
-        self._feed, self._frames, self._size = feed, [*shared, feed.take()], size
+    def __init__(self, feed: _Feed, earlier: list[np.ndarray], overlap: int, size: int) -> None:
+        self._feed, self._frames, self._size = feed, [*earlier[len(earlier) - overlap :], feed.take()], size
+        # The last few frames of a shot are too few to find objects in, so their window reaches further back.
+        while len(self._frames) < len(earlier) and self._grow():
+            pass
+        if (lacking := len(earlier) - len(self._frames)) > 0:
+            self._frames[:0] = earlier[len(earlier) - overlap - lacking : len(earlier) - overlap]
+        self.first = feed.n_taken - len(self._frames)
 
     def _grow(self) -> bool:
         if len(self._frames) == self._size or self._feed.at_boundary:
@@ -86,12 +91,14 @@ def windows(
 ) -> Iterator[tuple[Window, Video]]:
     """Yield windows of at most ``size`` frames, each with a handle on it that is good until the next is drawn.
 
-    Those of one shot share ``overlap`` frames. Where they fall depends only on where the shot starts.
+    Those of one shot share ``overlap`` frames, which is at most half of ``size``. The last shares more if it would
+    otherwise be shorter than that half. Where they fall depends only on the shot.
     """
     feed = _Feed(video, resolution, split_shots)
-    shared: list[np.ndarray] = []
+    earlier: list[np.ndarray] = []
     while feed.upcoming is not None:
-        window = Window(feed, shared, size)
+        window = Window(feed, earlier, overlap, size)
+        earlier.clear()
         yield window, Video(window, video.name, input_shape=video.input_shape or feed.input_shape)
-        shared = [] if window.finish() else window._frames[size - overlap :]
+        earlier = [] if window.finish() else window._frames[-(size // 2) :]
         window._frames.clear()

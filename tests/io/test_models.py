@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 
-from skstp import load_pipeline, save_pipeline
+from skstp import PrimSource, load_pipeline, save_pipeline
 from skstp.datasets import make_moving_objects
 from skstp.presets.loading import preset_path
 from skstp.presets.recipes import make_pipeline
@@ -151,3 +151,9 @@ def test_other_files_and_unknown_presets(tmp_path):
         load_pipeline(tmp_path / "model.pkl")
     with pytest.raises(FileNotFoundError, match="default, fast, paper"):
         load_pipeline("best")
+
+
+def test_what_could_not_be_loaded_is_not_saved(tmp_path):
+    with pytest.raises(ValueError, match=r"'more'.*Fit again"):
+        save_pipeline(load_pipeline().set_params(propose__sources=[("more", PrimSource())]), tmp_path / "a.skstp")
+    assert not list(tmp_path.iterdir())

@@ -137,7 +137,9 @@ def test_the_first_tube_gives_way_to_a_vote_that_is_like_it(n_strays, sources, i
         voters[0] |= within(scene, boxes[:, [0, 3, 0, 3]] + [0, 0, 4, 4] + 4 * np.tile(divmod(stray, 3), 2))
     cues = FeatureTable.from_columns(dict.fromkeys(REGION_CUES, square))
     model = RegionModel(SimpleNamespace(predict=lambda X: X[:, 0]), np.array(["fill"]))
-    objectness = ObjectnessMap(SimpleNamespace(hierarchy=hierarchy), cues["objectness"], cues, scene, (model,))
+    objectness = ObjectnessMap(
+        SimpleNamespace(hierarchy=hierarchy, graph=hierarchy), cues["objectness"], cues, scene, (model,)
+    )
     builder = PoolBuilder(objectness, False, 1)
     pool = builder.add(objectness.make_tubes(voters), "a")
     before = pool.tubes(np.arange(3), np.array([0.9, 0.5, 0.4]))

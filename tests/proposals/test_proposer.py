@@ -52,7 +52,7 @@ def test_parts_left_at_none_have_parameters_that_are_set_and_cloned():
     changes = {"objectness__region_estimator__depth": 3, "tracker__n_seeds": 7, "ranker__estimator__C": 2.0}
     assert changes.keys() < TubeProposer().get_params().keys()
     assert changes.items() <= clone(TubeProposer().set_params(**changes)).get_params().items()
-    assert TubeProposer().get_params()["tracker__n_seeds"] == 40
+    assert TubeProposer().get_params()["tracker__n_seeds"] == 32
 
 
 def test_the_default_preset_has_the_settings_of_a_plain_proposer():
@@ -132,6 +132,7 @@ def test_models_find_their_features_by_name(fitted, graphs):
     expected = fitted.predict(graphs[:1])[0]
     ranker = fitted.ranker_
     ranker.feature_names_in_, ranker.estimator_.coef_ = ranker.feature_names_in_[::-1], ranker.estimator_.coef_[:, ::-1]
+    ranker.precision_estimator_.coef_ = ranker.precision_estimator_.coef_[:, ::-1]
     np.testing.assert_allclose(fitted.predict(graphs[:1])[0].scores[:3], expected.scores[:3], atol=1e-5)
     fitted.objectness_.feature_names_in_[0] = "smell"
     with pytest.raises(ValueError, match="no feature 'smell'"):
@@ -168,3 +169,18 @@ def test_videos_with_the_same_graph_do_not_share_their_draws(data):
     first, again, second = pipe[-1].predict([merges, deepcopy(merges), other])
     np.testing.assert_array_equal(first.boxes, again.boxes)
     assert not np.array_equal(first.boxes, second.boxes)
+
+
+def test_a_source_keeps_its_tube_when_a_built_in_one_has_the_same_boxes(fitted, graphs):
+    boxes = fitted.set_params(n_fused=0, n_proposals=1000).predict(graphs[:1])[0].boxes[:1]
+    (tubes,) = fitted.set_params(sources=[*fitted.sources, GivenBoxes(boxes)]).predict(graphs[:1])
+    assert tubes.names.count("given") == 1
+
+
+def test_a_source_that_was_fitted_elsewhere_needs_no_refit(fitted, graphs):
+    assert len(fitted.set_params(sources=[("more", fitted.sources_["prim"])]).predict(graphs[:1])[0]) == 30
+
+
+def test_the_length_of_the_list_is_the_proposers_to_set(fitted, graphs):
+    with pytest.raises(ValueError, match="ranker__n_proposals must be None"):
+        fitted.set_params(ranker__n_proposals=3).predict(graphs[:1])

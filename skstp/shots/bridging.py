@@ -1,0 +1,51 @@
+"""Join the tubes of an object that is hidden just where one window hands over to the next."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from skstp.foreground.association import chain_links, link_costs
+from skstp.foreground.detection import Detections
+from skstp.masks.piecewise import PiecewiseMask, pieces_of
+from skstp.tubes import Tubes
+
+_MAX_GAP = 48  # frames
+_MAX_COST = 2.2  # less than within a window, since colours are not compared
+
+
+def _join(parts: Tubes) -> tuple[np.ndarray, PiecewiseMask]:
+    """Return the boxes and the mask of tubes that follow one another. Gaps are interpolated."""
+    boxes, frames = np.fmax.reduce(parts.boxes), np.flatnonzero(parts.present.any(axis=0))
+    span = np.arange(frames[0], frames[-1] + 1)
+    boxes[span] = np.transpose([np.interp(span, frames, side) for side in boxes[frames].T])
+    edges, pieces = [0, *parts.present[1:].argmax(axis=1).tolist(), parts.n_frames], []
+    for mask, first, stop in zip(parts.masks or (), edges, edges[1:], strict=False):
+        cut = (each._replace(first=max(each.first, first), stop=min(each.stop, stop)) for each in pieces_of(mask, stop))
+        pieces += [piece for piece in cut if piece.first < piece.stop]
+    return boxes, PiecewiseMask(pieces, parts.frame_shape or (0, 0))
+
+
+def bridge_handovers(tubes: Tubes, handovers: Sequence[int], reach: int) -> Tubes:
+    """Return the tubes, with one that ends joined to one that begins where its motion leads.
+
+    Only gaps that come within ``reach`` frames of a handover are bridged: the windows have judged the others.
+    """
+    if not len(tubes):
+        return tubes
+    rows, frames = np.nonzero(tubes.present)
+    detections = Detections(frames, tubes.boxes[rows, frames], np.ones(len(rows)), np.zeros((len(rows), 3)))
+    tracks = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows)) + 1)
+    earlier, later, costs = link_costs(detections, tracks, _MAX_GAP)
+    firsts, lasts = frames[np.array([(track[0], track[-1]) for track in tracks]).T]
+    is_near = np.searchsorted(handovers, lasts[earlier] - reach) < np.searchsorted(handovers, firsts[later] + reach)
+    chains = sorted(chain_links(earlier, later, (_MAX_COST - costs) * is_near, len(tubes)), key=min)
+    boxes, masks = zip(*(_join(tubes[chain]) for chain in chains), strict=True)
+    lengths, visible = tubes.present.sum(axis=1), tubes.present & ~tubes.occluded
+    return replace(
+        tubes[list(map(min, chains))],
+        boxes=np.array(boxes),
+        masks=masks,
+        scores=np.array([np.average(tubes.scores[chain], weights=lengths[chain]) for chain in chains]),
+        occluded=~np.array([visible[chain].any(axis=0) for chain in chains]),
+    )
