@@ -1,28 +1,23 @@
-"""Proposals on J-HMDB. Clips that are cut from one source video are always held out together.
+"""What a search on a few clips of J-HMDB gains on the others, over the pipeline that it starts from.
 
-python benchmarks/jhmdb.py classes    mBAO and CorLoc by class, in three folds, by the recipe of the shipped presets
-python benchmarks/jhmdb.py search     what a search on a few clips gains on the others, over the pipeline it starts from
+Clips that are cut from one source video are always held out together.
 """
 
 import argparse
 from dataclasses import replace
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 import optuna
-from common import N_FOLDS, data_dir, middle_frames, take
+from common import data_dir, middle_frames, take
 from sklearn.base import clone
 from sklearn.model_selection import GroupShuffleSplit
 
 from skstp.datasets import load_jhmdb
-from skstp.metrics import bao_by_video, class_table
-from skstp.model_selection import VideoObjective, group_folds, pipeline_space, run_study
+from skstp.metrics import bao_by_video
+from skstp.model_selection import VideoObjective, pipeline_space, run_study
 from skstp.model_selection.fitting import fit_clone
-from skstp.presets import refit
 from skstp.presets.recipes import make_pipeline
-
-BUDGETS = (1, 10, 100, 1000)
 
 
 def print_table(header, rows):
@@ -34,30 +29,6 @@ def print_table(header, rows):
 def predict_boxes(pipe, videos):
     """Return each video's tubes without their masks, which would keep all superpixels in memory."""
     return [replace(pipe.predict([video])[0], masks=None) for video in videos]
-
-
-def cross_validate(pipe, preset, data):
-    """Return the tubes of each clip, from the preset as it is fitted on the other folds."""
-    found = {}
-    for train, test in group_folds(data.groups, N_FOLDS):
-        with patch.object(refit, "make_pipeline", lambda _: clone(pipe)):  # the same pipeline, with a cache
-            fitted = refit.fit_preset(preset, take(data.videos, train), take(data.tubes, train))
-        fitted.set_params(propose__n_proposals=BUDGETS[-1])
-        found |= zip(test, predict_boxes(fitted, take(data.videos, test)), strict=True)
-    return [found[index] for index in range(len(data.videos))]
-
-
-def by_class(pipes, data):
-    """Print a row for each class, with mBAO and CorLoc at each budget for each preset."""
-    header, rows = ["class", "clips"], {}
-    for preset, pipe in pipes.items():
-        found = cross_validate(pipe, preset, data)
-        header += [f"`{preset}`, {name} at {' / '.join(map(str, BUDGETS))}" for name in ("mBAO", "CorLoc")]
-        for scores in zip(*(class_table(data.tubes, found, data.classes, budget) for budget in BUDGETS), strict=True):
-            names, counts, *measures = zip(*scores, strict=True)
-            cells = [" / ".join(f"{value:.2f}".removeprefix("0") for value in values) for values in measures]
-            rows.setdefault(names[0], [names[0], counts[0]]).extend(cells)
-    print_table(header, rows.values())
 
 
 def search_once(pipe, videos, tubes, groups, options, seed):
@@ -122,22 +93,18 @@ def main(options):
         pipes = {name: make_pipeline(name) for name in options.presets}
         for pipe in pipes.values():
             pipe.set_params(supervoxels__memory=options.cache or scratch)
-        if options.mode == "classes":
-            by_class(pipes, data)
-        else:
-            search(pipes, data, options)
+        search(pipes, data, options)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("mode", choices=["classes", "search"])
     parser.add_argument("--presets", nargs="+", default=["paper", "default"])
     parser.add_argument("--cache", help="a folder that keeps the pixel work for later runs")
     parser.add_argument("--every", type=int, default=1, help="take only every n-th clip")
-    parser.add_argument("--frames", type=int, default=12, help="search: the frames from the middle of each clip")
-    parser.add_argument("--sources", type=int, default=12, help="search: the source videos to search on")
-    parser.add_argument("--trials", type=int, default=15, help="search: the trials of each search")
-    parser.add_argument("--seeds", type=int, default=3, help="search: how many searches, each on other videos")
-    parser.add_argument("--proposals", type=int, default=10, help="search: the tubes that are scored")
+    parser.add_argument("--frames", type=int, default=12, help="the frames from the middle of each clip")
+    parser.add_argument("--sources", type=int, default=12, help="the source videos to search on")
+    parser.add_argument("--trials", type=int, default=15, help="the trials of each search")
+    parser.add_argument("--seeds", type=int, default=3, help="how many searches, each on other videos")
+    parser.add_argument("--proposals", type=int, default=10, help="the tubes that are scored")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     main(parser.parse_args())

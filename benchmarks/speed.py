@@ -94,8 +94,12 @@ def stages(_):
         ("borders and links", ["borders", "link_frames"], (6 + 8 + 4) * pixels),
         ("linkage", ["link"], 32 * edges),
         ("pair features and merges", ["_extract", "_apply"], 2 * graph),
-        ("objectness", ["describe_scene", "objectness_cues", "estimate_objectness"], graph),
-        ("pool and ranking", ["gather", "ranked"], graph + 1000 * len(hierarchy.superpixels) // 8),
+        ("objectness", ["objectness.transform"], graph),
+        (
+            "pool and ranking",
+            ["sources.transform", "_pool", "rank", "further_tubes"],
+            graph + 1000 * len(hierarchy.superpixels) // 8,
+        ),
     ]:
         print(f"| {name} | {1000 * spent(*functions):.0f} | {1000 * n_bytes * per_byte:.1f} |")
 
