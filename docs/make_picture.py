@@ -14,7 +14,7 @@ video, _ = make_clip()
 sheet = {"frames": 4, "columns": 4}
 figure, axes = plt.subplots(2, figsize=(10, 3.4), dpi=100, layout="constrained")
 skstp.plot.plot_supervoxels(skstp.SupervoxelSegmenter().transform([video])[0], 100, ax=axes[0], **sheet)
-skstp.plot.plot_tubes(skstp.propose(video), top=2, ax=axes[1], **sheet).set_title("the first 2 tubes")
+skstp.plot.plot_tubes(skstp.propose(video), top="auto", ax=axes[1], **sheet).set_title("one tube for each object")
 figure.canvas.draw()
 
 output = sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parent / "images" / "demo.png"
