@@ -106,7 +106,7 @@ def _remove_ghosts(samples: np.ndarray, change: np.ndarray, image: np.ndarray, t
             for values in (None, edges, gradient(sample), motion)
         )
         is_ghost = (length > 40) & (in_image > 1.5 * in_sample) & (moved < 4 * length)
-        found[:] = is_ghost[labels]
+        found[:] = is_ghost[np.asarray(labels, np.int32)]
     places = is_behind.sum(axis=0) >= 2
     if places.any():
         image[places] = weighted_quantile(samples[:, places], 1 + np.uint8(200) * is_behind[:, places, None], 0.5)

@@ -8,6 +8,7 @@ import numpy as np
 from skstp.foreground.association import chain_links, link_costs
 from skstp.foreground.detection import Detections
 from skstp.masks.piecewise import PiecewiseMask, pieces_of
+from skstp.proposals.selection import one_for_each_object
 from skstp.tubes import Tubes
 
 _MAX_GAP = 48  # frames
@@ -26,6 +27,20 @@ def _join(parts: Tubes) -> tuple[np.ndarray, PiecewiseMask]:
     return boxes, PiecewiseMask(pieces, parts.frame_shape or (0, 0))
 
 
+def _without_merged_blobs(tubes: Tubes, handovers: Sequence[int]) -> Tubes:
+    """Drop the brief tubes at a handover that lie on others. A window that ends in a merge cannot know it for one."""
+    kept, present = np.ones(len(tubes), bool), tubes.present
+    lengths = present.sum(axis=1)
+    for handover in handovers:
+        near = slice(max(handover - _MAX_GAP, 0), handover + _MAX_GAP)
+        rows = np.flatnonzero(kept & present[:, near].any(axis=1))
+        visible = present[rows, near] & ~tubes.occluded[rows, near]
+        distinct = one_for_each_object(tubes.boxes[rows, near], visible, lengths[rows], np.ones(len(rows), bool))
+        others = np.delete(rows, distinct)
+        kept[others] = present[others, near].sum(axis=1) < lengths[others]
+    return tubes[kept]
+
+
 def bridge_handovers(tubes: Tubes, handovers: Sequence[int], reach: int) -> Tubes:
     """Return the tubes, with one that ends joined to one that begins where its motion leads.
 
@@ -42,10 +57,11 @@ def bridge_handovers(tubes: Tubes, handovers: Sequence[int], reach: int) -> Tube
     chains = sorted(chain_links(earlier, later, (_MAX_COST - costs) * is_near, len(tubes)), key=min)
     boxes, masks = zip(*(_join(tubes[chain]) for chain in chains), strict=True)
     lengths, visible = tubes.present.sum(axis=1), tubes.present & ~tubes.occluded
-    return replace(
+    joined = replace(
         tubes[list(map(min, chains))],
         boxes=np.array(boxes),
         masks=masks,
         scores=np.array([np.average(tubes.scores[chain], weights=lengths[chain]) for chain in chains]),
         occluded=~np.array([visible[chain].any(axis=0) for chain in chains]),
     )
+    return _without_merged_blobs(joined, handovers)

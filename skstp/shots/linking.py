@@ -46,6 +46,7 @@ class _Chains:
         self._overlap, self._full_duration, self._by_rank = overlap, full_duration, by_rank
         self._store = MaskStore()
         self._windows: list[_Stored] = []
+        self._tails = blank_boxes(0, overlap)
         self._worth = np.empty(0)  # of each chain: its links' weights times their frames
         self._missed = np.empty(0)  # and about how many frames of its object it lacks, where it breaks off
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 
@@ -26,7 +25,7 @@ def data():
     return make_moving_objects(2, n_frames=4, frame_shape=(48, 64), random_state=0)
 
 
-class Homemade(BaseEstimator):
+class Homemade(GaussianNB):
     pass
 
 
