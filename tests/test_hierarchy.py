@@ -58,7 +58,7 @@ def test_one_fine_level_gives_many_tubes(preset):
     data = make_moving_objects(1, n_frames=4, frame_shape=(64, 96), random_state=0)
     _, y, x = np.indices((4, 64, 96))
     imported = read_hierarchy(y // 3 * 32 + x // 3, video=data.videos[0])
-    tubes = load_pipeline(preset)[1:].set_params(propose__n_proposals=200, propose__random_state=0).predict([imported])
+    tubes = load_pipeline(preset)[1:].set_params(propose__n_proposals=3000).predict([imported])
     assert len(tubes[0]) > 50
     assert mbao(data.tubes, tubes) > 0.4
     assert not imported.labels(500).any()

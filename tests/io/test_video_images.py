@@ -1,10 +1,11 @@
+import random
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 import tifffile
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
@@ -153,10 +154,11 @@ def test_names_that_allow_two_orders_are_refused(tmp_path, names):
 
 @settings(derandomize=True)
 @given(st.sets(st.integers(-3000, 3000), min_size=2, max_size=20).filter(lambda times: max(times) >= 0), st.randoms())
-def test_times_are_put_in_order_or_refused(milliseconds, random):
+@example({101, 161, 370}, random.Random(0))  # as counters, 37, 101 and 161 are nearly evenly spaced
+def test_times_are_put_in_order_or_refused(milliseconds, shuffler):
     paths = [Path(f"t{time / 1000}.png") for time in sorted(milliseconds)]
     try:
-        ordered = in_order(random.sample(paths, len(paths)))
+        ordered = in_order(shuffler.sample(paths, len(paths)))
     except ValueError:
         assert not any(0 < abs(time) % 1000 < 100 for time in milliseconds)  # 1.05 can only be a decimal
     else:

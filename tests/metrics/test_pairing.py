@@ -53,11 +53,11 @@ def test_truth_that_was_given_no_frames_is_for_the_part_of_the_video_that_was_op
 
 @pytest.mark.parametrize("measure", MEASURES)
 def test_frames_that_the_truth_has_not_observed_do_not_count_and_the_results_are_missed(measure):
-    sparse = square([1, 0, 1], observed=[True, False, True])
+    sparse = square([1, 0, 0], observed=[True, False, False])
     assert measure([sparse], [square()]) == 1
-    with pytest.warns(UserWarning, match="observed 2 of the 3 frames"):
+    with pytest.warns(UserWarning, match="observed 1 of the 3 frames"):
         found = measure([square()], [sparse])
-    assert found == measure([square()], [square([1, 0, 1])]) < 0.9
+    assert found == measure([square()], [square([1, 0, 0])]) < 0.6
     with pytest.raises(ValueError, match="observed 0 of the 1 frames"):
         measure([square([0, 1, 0])], [sparse])
 

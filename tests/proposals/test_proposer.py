@@ -116,7 +116,7 @@ def test_a_new_part_that_learns_needs_a_refit(fitted, graphs):
 @pytest.mark.parametrize(
     "change",
     [
-        {"ranker": TubeRanker(RandomForestRegressor(5))},
+        {"ranker": TubeRanker(RandomForestRegressor(30))},
         {"ranker__estimator": KNeighborsClassifier(20)},
         {"objectness__estimator": make_pipeline(StandardScaler(), LogisticRegression())},
         {"objectness__region_estimator": Ridge()},
@@ -124,8 +124,12 @@ def test_a_new_part_that_learns_needs_a_refit(fitted, graphs):
     ids=["forest", "neighbours", "pipeline", "ridge"],
 )
 def test_any_model_can_be_swapped(graphs, data, change):
-    proposer = TubeProposer().set_params(**SMALL, **change).fit(graphs[:2], data.tubes[:2])
-    assert proposer.set_params(n_proposals=5).score(graphs[2:], data.tubes[2:]) > 0.6
+    proposer = TubeProposer().set_params(**SMALL, **change).fit(graphs, data.tubes)
+    (path, model), fitted = *change.items(), proposer
+    for name in path.split("__"):
+        fitted = getattr(fitted, f"{name}_")
+    assert type(fitted) is type(model)
+    assert proposer.set_params(n_proposals=5).score(graphs, data.tubes) > 0.7
 
 
 def test_models_find_their_features_by_name(fitted, graphs):

@@ -48,7 +48,10 @@ def _magnitudes(numbers: list[str]) -> list[list[_Key]]:
         return [decimals]
     if trailing and not leading and 1 in _steps(counters):
         return [counters]
-    return [keys for keys in (decimals, counters) if _evenly_spaced(keys)] or [decimals, counters]
+    # Times are rounded, but a counter keeps its step exactly. Two equal steps other than 1 may be chance.
+    steps = _steps(counters)
+    is_counting = _evenly_spaced(counters) and len({*steps}) == 1 and (steps[0] == 1 or len(steps) > 2)
+    return [decimals] * _evenly_spaced(decimals) + [counters] * is_counting or [decimals, counters]
 
 
 def _readings(numbers: list[str], may_be_sign: bool) -> list[list[_Key]]:
