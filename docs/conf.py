@@ -12,7 +12,8 @@ default_role = "py:obj"
 myst_enable_extensions = ["deflist"]
 myst_heading_anchors = 3
 
-autodoc_default_options = {"members": True, "exclude-members": "set_fit_request"}  # scikit-learn documents that one
+# scikit-learn generates those methods, and documents them itself.
+autodoc_default_options = {"members": True, "exclude-members": "set_fit_request, set_score_request"}
 autodoc_typehints = "none"  # the docstrings give the types, with the shapes
 numpydoc_show_class_members = False
 
