@@ -33,7 +33,8 @@ def held_out_models(
         others = [example for index, example in examples.items() if folds[index] != fold]
         if (model := fit(others) if others else None) is None:
             warnings.warn(
-                "Cross-fitting needs at least two labelled videos, of different groups, that each can train a model. "
+                "Cross-fitting needs at least two labelled videos, of different groups, that each can train a model "
+                "(for ForegroundTracker, that takes a still camera). "
                 "With fewer it is in-sample, and scores will be too high on new videos. Label another video.",
                 InSampleWarning,
                 stacklevel=2,
