@@ -31,7 +31,9 @@ class Registration:
         """Return the matrix (2, 3), or None if the frame is best left where it is."""
         if self._corners is None or len(self._corners) < 4:
             return None
-        moved = cv2.calcOpticalFlowPyrLK(self._reference, grey, self._corners, None, winSize=(11, 11))[0]
+        moved = cv2.calcOpticalFlowPyrLK(self._reference, grey, self._corners, self._corners.copy(), winSize=(11, 11))[
+            0
+        ]
         if np.median(np.hypot(*(moved - self._corners)[:, 0].T)) < _LEAST_SHIFT:
             return None
         motion = cv2.estimateAffinePartial2D(self._corners, moved, ransacReprojThreshold=0.5, maxIters=200)[0]
