@@ -13,6 +13,15 @@ PLAUSIBLE = 0.25
 _EXEMPLARS = 256
 _NEIGHBOURS = (-3, -1, 1, 3)  # frames
 _MOST_COVERED = 0.35
+_SIZE_FEATURES = (
+    "relative_height",
+    "relative_area",
+    "relative_aspect_ratio",
+    "level_density",
+    "height_density",
+    "size_density",
+    "area_density",
+)
 
 
 class Detections(NamedTuple):
@@ -25,12 +34,12 @@ class Detections(NamedTuple):
 
 
 @piece
-def _box_area(box: np.ndarray) -> float:
+def area_of(box: np.ndarray) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
 @piece
-def _shared_area(a: np.ndarray, b: np.ndarray) -> float:
+def shared_area(a: np.ndarray, b: np.ndarray) -> float:
     return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
 
 
@@ -42,9 +51,9 @@ def _suppress(boxes: np.ndarray, frames: np.ndarray, order: np.ndarray) -> np.nd
             first = count
         covered, swallows = 0.0, False
         for earlier in kept[first:count]:
-            shared = _shared_area(boxes[candidate], boxes[earlier])
-            covered += shared / _box_area(boxes[candidate])
-            swallows |= shared > 0.7 * _box_area(boxes[earlier])
+            shared = shared_area(boxes[candidate], boxes[earlier])
+            covered += shared / area_of(boxes[candidate])
+            swallows |= shared > 0.7 * area_of(boxes[earlier])
         if covered < _MOST_COVERED and not swallows:
             kept[count] = candidate
             count += 1
@@ -94,8 +103,8 @@ def _temporal_support(
         for step in _NEIGHBOURS:
             frame, best = min(max(frames[n] + step, 0), len(offsets) - 2), 0.0
             for k in range(offsets[frame], offsets[frame + 1]):
-                shared = _shared_area(boxes[n], others[k])
-                best = max(best, scores[k] * shared / (_box_area(boxes[n]) + _box_area(others[k]) - shared))
+                shared = shared_area(boxes[n], others[k])
+                best = max(best, scores[k] * shared / (area_of(boxes[n]) + area_of(others[k]) - shared))
             support[n] += best / len(_NEIGHBOURS)
     return support
 
@@ -106,16 +115,16 @@ def _compare_nested(boxes: np.ndarray, scores: np.ndarray, offsets: np.ndarray) 
     found = np.zeros((3, len(boxes)), np.float32)
     for frame in range(len(offsets) - 1):
         for n in range(offsets[frame], offsets[frame + 1]):
-            area, best = _box_area(boxes[n]), n
+            area, best = area_of(boxes[n]), n
             for turn in (1, 2):
                 for k in range(offsets[frame], offsets[frame + 1]):
-                    shared, other = _shared_area(boxes[n], boxes[k]), _box_area(boxes[k])
+                    shared, other = shared_area(boxes[n], boxes[k]), area_of(boxes[k])
                     if shared > 0.8 * area and other > 1.5 * area:
                         found[0, n] = max(found[0, n], scores[k])
                     if shared > 0.8 * other and 0.1 * area < other < 0.7 * area and scores[k] > found[turn, n]:
                         if turn == 1:
                             found[1, n], best = scores[k], k
-                        elif 2 * _shared_area(boxes[best], boxes[k]) < min(other, _box_area(boxes[best])):
+                        elif 2 * shared_area(boxes[best], boxes[k]) < min(other, area_of(boxes[best])):
                             found[2, n] = scores[k]
     return found
 
@@ -130,23 +139,13 @@ def context_features(foreground: Foreground, scores: np.ndarray) -> tuple[np.nda
     exemplars = chosen[:: len(chosen) // _EXEMPLARS + 1]
     sizes = np.array([boxes[:, 3], np.log(boxes[:, 3] - boxes[:, 1]), np.log(boxes[:, 2] - boxes[:, 0])])
     offsets = np.searchsorted(frames[chosen], np.arange(len(foreground.offsets)))
-    values = [
-        scores[rows],
-        *_compare_sizes(sizes.take(rows, axis=1), sizes.take(exemplars, axis=1), scores[exemplars] ** 4),
-        _temporal_support(boxes[rows], frames[rows], boxes[chosen], scores[chosen], offsets),
-        *_compare_nested(boxes[rows], scores[rows], np.searchsorted(rows, foreground.offsets)),
-    ]
-    names = (
-        *("first_score", "relative_height", "relative_area", "relative_aspect_ratio", "level_density"),
-        *(
-            "height_density",
-            "size_density",
-            "area_density",
-            "temporal_support",
-            "enclosing_score",
-            "best_part_score",
-            "second_part_score",
-        ),
-    )
+    by_size = _compare_sizes(sizes.take(rows, axis=1), sizes.take(exemplars, axis=1), scores[exemplars] ** 4)
+    nested = _compare_nested(boxes[rows], scores[rows], np.searchsorted(rows, foreground.offsets))
+    columns = {
+        "first_score": scores[rows],
+        **dict(zip(_SIZE_FEATURES, by_size, strict=True)),
+        "temporal_support": _temporal_support(boxes[rows], frames[rows], boxes[chosen], scores[chosen], offsets),
+        **dict(zip(("enclosing_score", "best_part_score", "second_part_score"), nested, strict=True)),
+    }
     own = foreground.features.take(rows)
-    return rows, FeatureTable.from_columns(dict(zip(own.names + names, [*own.values.T, *values], strict=True)))
+    return rows, FeatureTable.from_columns(dict(zip(own.names, own.values.T, strict=True)) | columns)

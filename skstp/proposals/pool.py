@@ -1,7 +1,7 @@
 """The candidate tubes of one video."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -17,19 +17,6 @@ from skstp.runtime.threads import thread_map
 from skstp.tubes import Tubes
 
 _SAMPLES = 11  # frames in which the region models judge a tube
-_COLUMNS = (
-    "boxes",
-    "visible",
-    "masks",
-    "names",
-    "members",
-    "sources",
-    "tracked",
-    "source_scores",
-    "source_primary",
-    "changing_share",
-    "region_scores",
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,7 +84,8 @@ class TubePool:
 
 
 def join_pools(pools: Sequence[TubePool]) -> TubePool:
-    columns: dict[str, Any] = {name: np.concatenate([getattr(pool, name) for pool in pools]) for name in _COLUMNS}
+    names = [field.name for field in fields(TubePool) if field.type is np.ndarray]
+    columns: dict[str, Any] = {name: np.concatenate([getattr(pool, name) for pool in pools]) for name in names}
     return replace(pools[0], **columns)
 
 

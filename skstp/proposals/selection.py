@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from skstp.foreground.detection import area_of, shared_area
 from skstp.runtime.jit import kernel, vector_kernel
 
 _MOST_SHARED = 0.4
@@ -95,8 +96,8 @@ def _add_conflicts(boxes: np.ndarray, visible: np.ndarray, chosen: int, shares: 
         for frame in range(boxes.shape[1]):
             a, b = boxes[n, frame], boxes[chosen, frame]
             if visible[n, frame] and not np.isnan(b[0]):
-                shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
-                own, other = (a[2] - a[0]) * (a[3] - a[1]) + 1e-6, (b[2] - b[0]) * (b[3] - b[1]) + 1e-6
+                shared = shared_area(a, b)
+                own, other = area_of(a) + 1e-6, area_of(b) + 1e-6
                 if visible[chosen, frame]:
                     shares[n, frame] = max(shares[n, frame], shared / min(own, other))
                 else:
