@@ -26,6 +26,7 @@ from .proposals.sources import RegionTracker as RegionTracker
 from .proposals.sources import ThresholdSource as ThresholdSource
 from .proposals.sources import TubeSource as TubeSource
 from .recognition.extractor import TubeFeatureExtractor as TubeFeatureExtractor
+from .shots.following import follow as follow
 from .shots.proposing import propose as propose
 from .shots.proposing import propose_shots as propose_shots
 from .superpixels import Superpixels as Superpixels

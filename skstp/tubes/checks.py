@@ -46,3 +46,14 @@ def check_flags(flags: Any, name: str, shape: tuple[int, ...], default: bool) ->
             f"{name} must be a bool array of the shape {shape}, to match the boxes; got {flags.dtype} {flags.shape}."
         )
     return flags.astype(bool, copy=False)
+
+
+def check_confidence(confidence: Any, present: np.ndarray) -> np.ndarray:
+    confidence = np.atleast_2d(np.asarray(np.nan if confidence is None else confidence, np.float32))
+    if np.isnan(confidence).all():
+        return np.broadcast_to(np.float32(np.nan), present.shape)  # which takes no memory
+    if confidence.shape != present.shape:
+        raise ValueError(f"confidence must have the shape {present.shape}, to match the boxes; got {confidence.shape}.")
+    if (wrong := confidence[(confidence < 0) | (confidence > 1)]).size:
+        raise ValueError(f"confidence must lie in 0..1, or be NaN; got {wrong[0]}.")
+    return np.where(present, confidence, np.float32(np.nan))

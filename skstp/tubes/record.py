@@ -10,7 +10,7 @@ import numpy as np
 from skstp.masks import TubeMask
 from skstp.runtime.display import render_html
 from skstp.tubes.boxes import box_of
-from skstp.tubes.checks import check_boxes, check_flags, check_ids
+from skstp.tubes.checks import check_boxes, check_confidence, check_flags, check_ids
 from skstp.tubes.ids import picked_ids, with_distinct_ids
 from skstp.tubes.timeline import concatenated_fields, frame_range, reindexed_fields
 
@@ -45,6 +45,9 @@ class Tubes:
         that they hold no object, so they are never exported as empty.
     occluded : bool array of shape (n_tubes, n_frames), optional
         Where a tube has a box but is hidden. False by default, and wherever there is no box.
+    confidence : array of shape (n_tubes, n_frames), optional
+        How far each box can be trusted, in 0..1, as `skstp.follow` estimates it. NaN where that is not known, which
+        is the default, and wherever there is no box.
     primary : bool array of shape (n_tubes,), optional
         Among proposals, the head of the list: the one tube of each object that ``n_proposals="auto"`` returns.
         The others are alternatives. False by default.
@@ -74,6 +77,7 @@ class Tubes:
     ids: np.ndarray
     observed: np.ndarray
     occluded: np.ndarray
+    confidence: np.ndarray
     primary: np.ndarray
     frame_shape: tuple[int, int] | None
     start: int
@@ -91,6 +95,7 @@ class Tubes:
         ids: Any = None,
         observed: Any = None,
         occluded: Any = None,
+        confidence: Any = None,
         primary: Any = None,
         frame_shape: Sequence[int] | None = None,
         start: int = 0,
@@ -123,6 +128,7 @@ class Tubes:
             raise ValueError(f"Frame {unobserved[0]} has a box but is not observed. Set observed there, or remove it.")
         occluded = check_flags(occluded, "occluded", present.shape, False) & present
         vars(self).update(ids=check_ids(ids, len(boxes)), observed=observed, occluded=occluded, reaches_end=reaches_end)
+        vars(self).update(confidence=check_confidence(confidence, present))
         per_tube["primary"] = check_flags(primary, "primary", present.shape[:1], False)
         vars(self).update(per_tube, boxes=boxes, frame_shape=shape, start=int(start), stride=int(stride), video=video)
 
@@ -284,6 +290,7 @@ class Tubes:
             self,
             ids=picked_ids(self.ids, chosen),
             occluded=self.occluded[chosen],
+            confidence=self.confidence[chosen],
             primary=self.primary[chosen],
             boxes=self.boxes[chosen],
             scores=self.scores[chosen],

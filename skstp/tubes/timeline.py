@@ -60,6 +60,8 @@ def reindexed_fields(tubes: "Tubes", frames: range) -> dict[str, Any]:
     observed, occluded = np.zeros(len(frames), bool), np.zeros(boxes.shape[:2], bool)
     _, old, new = np.intersect1d(tubes.frames, np.array(frames, np.int64), assume_unique=True, return_indices=True)
     boxes[:, new], occluded[:, new], observed[new] = tubes.boxes[:, old], tubes.occluded[:, old], tubes.observed[old]
+    confidence = np.full(occluded.shape, np.nan, np.float32)
+    confidence[:, new] = tubes.confidence[:, old]
     masks: Sequence[TubeMask] | None = tubes.masks
     if masks:
         move = _as_range(old), _as_range(new), frame_shape_of(tubes) or (0, 0)
@@ -69,6 +71,7 @@ def reindexed_fields(tubes: "Tubes", frames: range) -> dict[str, Any]:
         "masks": masks,
         "observed": observed,
         "occluded": occluded,
+        "confidence": confidence,
         "start": frames.start,
         "stride": frames.step,
         "reaches_end": _reaches_end_on(tubes, frames),
@@ -136,6 +139,7 @@ def concatenated_fields(parts: Sequence["Tubes"]) -> dict[str, Any]:
             by_id[tube_id].append((part, index))
     boxes = blank_boxes(len(by_id), len(frames))
     observed, occluded, masks = np.zeros(len(frames), bool), np.zeros(boxes.shape[:2], bool), []
+    confidence = np.full(occluded.shape, np.nan, np.float32)
     for part in parts:
         observed[columns(part)] |= part.observed
     for row, members in enumerate(by_id.values()):
@@ -144,6 +148,7 @@ def concatenated_fields(parts: Sequence["Tubes"]) -> dict[str, Any]:
         pieces: list[Piece] = []
         for part, index in in_time:
             boxes[row, columns(part)], occluded[row, columns(part)] = part.boxes[index], part.occluded[index]
+            confidence[row, columns(part)] = part.confidence[index]
             pieces += pieces_of(part.masks[index], part.n_frames, columns(part).start) if part.masks else []
         masks.append(PiecewiseMask(pieces, shape or (0, 0)))
     firsts = [members[0] for members in by_id.values()]
@@ -156,6 +161,7 @@ def concatenated_fields(parts: Sequence["Tubes"]) -> dict[str, Any]:
         "primary": [part.primary[index] for part, index in firsts],
         "observed": observed,
         "occluded": occluded,
+        "confidence": confidence,
         "frame_shape": shape,
         "start": frames.start,
         "stride": frames.step,

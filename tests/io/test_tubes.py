@@ -148,6 +148,6 @@ def test_version_1_still_opens():
 
 def test_a_later_version_is_refused(tmp_path):
     with ZipFile(tmp_path / "a.tubes", "w") as archive:
-        archive.writestr("skstp-tubes.json", json.dumps({"version": 3}))
-    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+        archive.writestr("skstp-tubes.json", json.dumps({"version": 4}))
+    with pytest.raises(ValueError, match=r"version 4.*Upgrade"):
         read_tubes(tmp_path / "a.tubes")

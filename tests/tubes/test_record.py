@@ -78,11 +78,19 @@ def test_ids_and_flags_stay_through_indexing_and_replace():
         ({"observed": [True]}, "bool array"),
         ({"observed": [True, False, True]}, "Frame 1 has a box"),
         ({"occluded": [True] * 3}, "bool array"),
+        ({"confidence": [0.5] * 3}, r"the shape \(2, 3\)"),
+        ({"confidence": np.full((2, 3), 80)}, "lie in 0..1"),
     ],
 )
 def test_bad_fields_are_refused(fields, message):
     with pytest.raises(ValueError, match=message):
         Tubes(np.ones((2, 3, 4)), **fields)
+
+
+def test_confidence_is_unknown_by_default_and_where_there_is_no_box():
+    boxes = [[[0, 0, 1, 1], [np.nan] * 4]] * 2
+    assert np.isnan(Tubes(boxes).confidence).tolist() == [[True] * 2] * 2
+    np.testing.assert_array_equal(Tubes(boxes, confidence=[[1, 1], [0.5, 0]])[1].confidence, [[0.5, np.nan]])
 
 
 def test_selecting_goes_by_id():

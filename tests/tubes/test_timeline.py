@@ -23,7 +23,8 @@ def make_rich():
     tubes = unions(n_frames=9, ids=[12, 7, 200], names="abc", start=3, stride=2, video=video)
     observed = np.arange(9) != 4
     boxes = np.where(observed[:, None], tubes.boxes, np.nan)
-    return replace(tubes, boxes=boxes, observed=observed, occluded=np.arange(27).reshape(3, 9) % 4 == 0)
+    numbers = np.arange(27).reshape(3, 9)
+    return replace(tubes, boxes=boxes, observed=observed, occluded=numbers % 4 == 0, confidence=numbers / 27)
 
 
 RICH = make_rich()
@@ -40,6 +41,7 @@ def test_every_field_follows_a_cut_of_a_cut(first, second):
     np.testing.assert_array_equal(cut.frames, RICH.frames[columns])
     np.testing.assert_array_equal(cut.observed, RICH.observed[columns])
     np.testing.assert_array_equal(cut.occluded, RICH.occluded[1:, columns])
+    np.testing.assert_array_equal(cut.confidence, RICH.confidence[1:, columns])
     np.testing.assert_array_equal(cut.mask(1), RICH.mask(2)[columns])
     assert (cut.ids.tolist(), cut.names) == ([7, 200], ("b", "c"))
     assert frames_shown(cut) == cut.frames.tolist() if len(columns) else cut.video is None

@@ -1,6 +1,7 @@
 """Our own format, which loses nothing: a ZIP archive of JSON and NumPy arrays, with a folder for each shot.
 
 Version 1 lacks ``ids``, ``observed``, ``occluded``, ``primary`` and ``reaches_end``. Its ids count on over shots.
+From version 3 on, a shot has ``confidence`` if any of it is known.
 """
 
 import json
@@ -22,7 +23,7 @@ from skstp.tubes.boxes import MAX_BOXES
 from skstp.tubes.ids import with_distinct_ids
 from skstp.tubes.shots import join_shots, keep_small
 
-VERSION = 2
+VERSION = 3
 _HEADER = "skstp-tubes.json"
 _MAX_NUMBER = 2**31 - 1  # For a side or a stride, so that frame numbers cannot overflow.
 
@@ -32,7 +33,8 @@ def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
         n_shots = 0
         for tubes in with_distinct_ids(shots):
             folder, n_shots = f"{n_shots}/", n_shots + 1
-            fields = ("boxes", "scores", "ids", "observed", "occluded", "primary")
+            fields = ["boxes", "scores", "ids", "observed", "occluded", "primary"]
+            fields += [] if np.isnan(tubes.confidence).all() else ["confidence"]
             write_arrays(archive, {name: getattr(tubes, name) for name in fields}, folder)
             shape = frame_shape_of(tubes) or (video.frame_shape if video else None)
             masks = None if tubes.masks is None else write_masks(archive, folder, tubes, shape)
@@ -71,6 +73,8 @@ def _read_shot(archive: ArchiveReader, folder: str, version: int, at_end: bool |
         fields["observed"] = archive.array(f"{folder}observed", np.bool_, n_frames)
         fields["occluded"] = archive.array(f"{folder}occluded", np.bool_, n_tubes, n_frames)
         fields["primary"] = archive.array(f"{folder}primary", np.bool_, n_tubes)
+    if version > 2 and f"{folder}confidence.npy" in archive.sizes:
+        fields["confidence"] = archive.array(f"{folder}confidence", np.float32, n_tubes, n_frames)
     try:
         tubes = Tubes(boxes, reaches_end=at_end, **fields)
     except ValueError as error:  # Its second sentence advises a programmer, and not the owner of a file.
