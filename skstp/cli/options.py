@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import ast
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +9,9 @@ from typing import Annotated, Any
 import typer
 
 import skstp
+
+_ONLY_IN_FIT = re.compile(r".*(estimator(__.*)?|__cv)")
+_OWN_OPTIONS = {"n_proposals": "--proposals", "random_state": "--seed"}
 
 
 class TubeFormat(StrEnum):
@@ -43,6 +47,15 @@ def _count_or_auto(text: Any, least: int) -> int | str:
     return int(text)
 
 
+def _crop(text: str) -> Any:
+    from skstp.io.video import check_crop
+
+    try:
+        return check_crop([int(number) for number in text.replace(",", " ").split()])
+    except ValueError:
+        raise typer.BadParameter("give the corners in pixels, as in 100,50,740,410") from None
+
+
 def count_option(*names: str, least: int, help: str) -> Any:
     """Return an option that takes a number of tubes, or ``auto`` for one tube for each object."""
     return typer.Option(*names, metavar="N|auto", parser=lambda text: _count_or_auto(text, least), help=help)
@@ -73,6 +86,12 @@ Settings = Annotated[
 Start = Annotated[int, typer.Option(min=0, metavar="N", help="The first frame, counted from 0.")]
 Stop = Annotated[int | None, typer.Option(min=1, metavar="N", help="End before this frame.")]
 Stride = Annotated[int, typer.Option(min=1, metavar="N", help="Take every N-th frame.")]
+Crop = Annotated[
+    Any,
+    typer.Option(
+        metavar="X0,Y0,X1,Y1", parser=_crop, help="Look only at this part. Results are in pixels of the whole frame."
+    ),
+]
 AllowPartial = Annotated[bool, typer.Option("--allow-partial", help="Use what can be read of a damaged video.")]
 
 
@@ -101,6 +120,27 @@ def configure(pipe: Any, settings: list[str] | None = None, **shared: Any) -> An
             raise typer.BadParameter(f"there is no parameter {name!r}; names start with {steps}", param_hint="--set")
         pipe.set_params(**{name: value})
     return pipe
+
+
+def fitted_pipeline(preset: str, settings: list[str] | None, cache: Path | None = None, **shared: Any) -> Any:
+    """Return the checked pipeline of ``--preset``, ``--set`` and ``--cache``, for a command that does not fit it."""
+    pipe = configure(skstp.load_pipeline(preset), settings, **shared, **({"memory": cache} if cache else {}))
+    for name in parse_settings(settings):
+        if _ONLY_IN_FIT.fullmatch(name):
+            raise typer.BadParameter(f"{name} only acts in a fit, so give it to skstp tune", param_hint="--set")
+        if (own := name.partition("__")[2]) in shared and own in _OWN_OPTIONS:
+            raise typer.BadParameter(f"{name} is set by {_OWN_OPTIONS[own]}", param_hint="--set")
+    for _, step in pipe.steps:
+        if hasattr(step, "_check_parameters"):
+            step._check_parameters()
+    return pipe
+
+
+def recorded_settings(settings: list[str] | None, video: Any) -> dict[str, Any]:
+    """Return ``--set`` and the crop of a video, if they were given, as a run record holds them."""
+    parameters = {name: repr(value) for name, value in parse_settings(settings).items()}
+    given = {"set": parameters, "crop": list(video.crop or ())}
+    return {name: value for name, value in given.items() if value}
 
 
 def videos_in(source: str) -> list[Path] | None:

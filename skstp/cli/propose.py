@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -49,6 +50,13 @@ class Job:
     n_jobs: int = -1
     overwrite: bool = False
     classes: list[str] | None = None
+    settings: list[str] | None = None
+    cache: Path | None = None
+
+    @cached_property
+    def pipeline(self) -> Any:
+        shared = {"n_proposals": self.n_proposals, "random_state": self.seed}
+        return options.fitted_pipeline(self.preset, self.settings, self.cache, **shared)
 
     def run(self, video: "Video", folder: Path) -> dict[str, Any]:
         """Write what is not yet there of a video's results, and return a summary of them."""
@@ -75,7 +83,7 @@ class Job:
         elif path.name in _EXPORTS.values():
             skstp.io.write_tubes(shots, path, video=whole, classes=self.classes)
         else:
-            is_unranked = not getattr(skstp.load_pipeline(self.preset)[-1], "rank", True)
+            is_unranked = not all(getattr(step, "rank", True) for step in self.pipeline)
             top = _UNRANKED_TOP if self.top == "auto" and is_unranked else self.top
             skstp.plot.write_tubes_video(shots, path, whole, top=top)
 
@@ -85,6 +93,7 @@ class Job:
         return preset_path(self.preset) if self.preset in PRESETS else Path(self.preset).expanduser()
 
     def _settings(self, video: "Video") -> dict[str, Any]:
+        optional = options.recorded_settings(self.settings, video) | ({"classes": self.classes} if self.classes else {})
         return {
             "video": skstp.io.open_video(video.name).fingerprint(),
             "frames": [video.start, video.stop, video.stride],
@@ -95,7 +104,7 @@ class Job:
             "split-shots": self.split_shots,
             "top": self.top,
             "skstp": skstp.__version__,
-        } | ({"classes": self.classes} if self.classes else {})
+        } | optional
 
     def _find_tubes(self, video: "Video", workspace: Workspace) -> None:
         from skstp.io.video import NoFramesError
@@ -108,7 +117,7 @@ class Job:
         with suppress(*[NoFramesError] * (n_done > 0)):  # the earlier run had reached the end
             rest = skstp.io.open_video(video, start=n_done)
             for shot in skstp.propose_shots(
-                rest, self.n_proposals, self.preset, self.seed, self.n_jobs, split_shots=self.split_shots
+                rest, self.n_proposals, self.pipeline, self.seed, self.n_jobs, split_shots=self.split_shots
             ):
                 workspace.add(shot)
 
@@ -191,7 +200,10 @@ def propose(
     start: options.Start = 0,
     stop: options.Stop = None,
     stride: options.Stride = 1,
+    crop: options.Crop = None,
     allow_partial: options.AllowPartial = False,
+    settings: options.Settings = None,
+    cache: options.Cache = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
     overwrite: options.Overwrite = False,
@@ -210,16 +222,18 @@ def propose(
     """
     formats = formats or [TubeFormat.CSV]
     classes = _class_list(classes, formats) if classes else None
-    skstp.load_pipeline(preset)[-1].set_params(
-        n_proposals=n_proposals
-    )._check_parameters()  # a wrong preset is one error, not one for each video
-    job = Job(preset, n_proposals, seed, split_shots, top, formats, overlay, page, jobs, overwrite, classes)
+    job = Job(
+        preset, n_proposals, seed, split_shots, top, formats, overlay, page, jobs, overwrite, classes, settings, cache
+    )
+    _ = job.pipeline  # a wrong preset is one error, not one for each video
     done, failed = [], []
     videos = options.videos_in(video)
     folders = result_folders(videos, Path(video).expanduser(), output) if videos else {Path(video): output}
     for source, folder in folders.items():
         try:
-            handle = skstp.io.open_video(source, start=start, stop=stop, stride=stride, allow_partial=allow_partial)
+            handle = skstp.io.open_video(
+                source, start=start, stop=stop, stride=stride, crop=crop, allow_partial=allow_partial
+            )
             done.append(job.run(handle, folder))
         except Exception as error:
             if interrupt.pressed.is_set():

@@ -13,6 +13,7 @@ from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
 from skstp.io.atomic import atomic_path
+from skstp.io.cropping import to_crop, to_whole_frame
 from skstp.io.formats import coco, cvat, mot, native, table, yolo
 from skstp.io.formats.rows import Hints
 from skstp.io.formats.writing import ClassList
@@ -115,6 +116,7 @@ def read_tubes(
         By default it follows from the suffix: ``.tubes``, ``.csv``, ``.txt``, ``.json``, ``.xml``, or a folder.
     video : path, array or Video, optional
         The video that the tubes belong to. They get one column for each of its frames, and so can serve as its ``y``.
+        If it has a crop, they are moved into that.
     n_frames : int, optional
         The video's length, in place of ``video``. With neither, tubes end at the last frame that the file mentions.
     frame_shape : (int, int), optional
@@ -131,13 +133,15 @@ def read_tubes(
         The shots of one file are joined; `read_shots` keeps them apart.
     """
     path = _existing(path)
-    name, handle = _format_name(path, format), None if video is None else open_video(video)
+    name, given = _format_name(path, format), None if video is None else open_video(video)
+    handle = given and given.uncropped
     shape = handle.frame_shape if handle else frame_shape and (frame_shape[0], frame_shape[1])
     hints = Hints(handle, shape, first_frame, video_id, n_frames)
     with _naming(path, name):
         tubes = FORMATS[name].read(path, hints)
         tubes = tubes if hints.frames is None else tubes.reindex(hints.frames)
-    return replace(tubes, frame_shape=shape or tubes.frame_shape, video=handle)
+    tubes = replace(tubes, frame_shape=shape or tubes.frame_shape, video=handle)
+    return to_crop(tubes, given) if given else tubes
 
 
 def read_shots(path: str | os.PathLike[str]) -> Iterator[Tubes]:
@@ -160,7 +164,7 @@ def _checked(shots: Any) -> Iterator[Tubes]:
                 "Give the shots of one video in order, and write each video to a file of its own."
             )
         end = shot.start + (shot.n_frames - 1) * shot.stride + 1
-        yield shot
+        yield to_whole_frame(shot)
 
 
 def write_tubes(
@@ -203,7 +207,7 @@ def write_tubes(
     ) as partial:
         if first := list(islice(shots, 1)):
             inputs.append(handle := handle or first[0].video)
-        whole = handle and replace(handle, start=0, stop=None, stride=1)
+        whole = handle and replace(handle, start=0, stop=None, stride=1, crop=None)
         entry.write(chain(first, shots), partial, whole, *[class_list] * entry.lists_classes)
         if not entry.suffix:
             yolo.keep_images(path, partial)

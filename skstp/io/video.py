@@ -4,7 +4,7 @@ import hashlib
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -16,6 +16,7 @@ from skstp.io.sources.arrays import CHANNEL_COUNTS, ArraySource
 from skstp.io.sources.base import Source, UnreadableFrameError, within
 from skstp.io.sources.images import ImageSequence
 from skstp.io.sources.locating import locate
+from skstp.masks.cropped import Crop, shape_of, window_of
 
 MAX_BYTES = 2 * 2**30
 
@@ -61,6 +62,8 @@ class Video:
         The height and width of the original, if the source holds shrunk frames.
     allow_partial : bool
         Whether a damaged video ends with a warning instead of an error.
+    crop : (int, int, int, int) or None
+        ``x0, y0, x1, y1`` of the part of the upright frame that the handle gives.
     """
 
     source: Source
@@ -70,10 +73,16 @@ class Video:
     stride: int = 1
     input_shape: tuple[int, int] | None = None
     allow_partial: bool = False
+    crop: Crop | None = None
 
     def __repr__(self) -> str:
         chosen = f", frames {self.start}:{self.stop or ''}:{self.stride}" if self._chosen != range(sys.maxsize) else ""
-        return f"Video({self.name!r}{chosen})"
+        return f"Video({self.name!r}{chosen}{f', crop {self.crop}' if self.crop else ''})"
+
+    @property
+    def uncropped(self) -> "Video":
+        """A handle on the same frames, whole."""
+        return replace(self, crop=None) if self.crop else self
 
     @property
     def _chosen(self) -> range:
@@ -86,7 +95,7 @@ class Video:
 
     @property
     def frame_shape(self) -> tuple[int, int]:
-        """The height and width of the upright input."""
+        """The height and width of the upright input, or of its crop."""
         return self.input_shape or next(replace(self, start=0).frames()).shape[:2]
 
     @property
@@ -139,7 +148,7 @@ class Video:
                         f"Frame {number} of {self.name} is {frame.shape[1]}×{frame.shape[0]}, but those before it are "
                         f"{shape[1]}×{shape[0]}. Give all frames one size, and remove pictures that are not frames."
                     )
-                yield frame
+                yield self._cut_out(frame)
         except UnreadableFrameError as error:
             fault = f"{self.name} cannot be read at frame {error.frame}: {error.cause}."
             if not self.allow_partial:
@@ -151,9 +160,16 @@ class Video:
         if shape is None:
             raise NoFramesError(f"{self.name} ends before frame {self.start}. Choose an earlier start.")
 
+    def _cut_out(self, frame: np.ndarray) -> np.ndarray:
+        if self.crop is None:
+            return frame
+        _check_fits(self.crop, frame.shape[:2], self.name)
+        return frame[window_of(self.crop)].copy()
+
     def fingerprint(self) -> str:
-        """Digest the content as it is now, and the frames chosen of it."""
+        """Digest the content as it is now, and the frames and the crop chosen of it."""
         choice = repr((self.start, self.stop, self.stride, self.input_shape, self.allow_partial))
+        choice += repr(self.crop) if self.crop else ""
         return hashlib.sha256(choice.encode() + self.source.digest(self._chosen)).hexdigest()
 
 
@@ -164,12 +180,46 @@ def _check_range(start: Any, stop: Any, stride: Any) -> None:
             raise ValueError(f"{name} must be an integer of at least {least}; got {value!r}.")
 
 
+def _check_fits(crop: Crop, shape: tuple[int, ...], name: str) -> None:
+    if crop[2] > shape[1] or crop[3] > shape[0]:
+        raise ValueError(
+            f"The crop {crop} leaves the frames of {name}, which are {shape[1]}×{shape[0]}. "
+            "Give x0, y0, x1, y1 within them: corners, not a width and a height."
+        )
+
+
+def check_crop(crop: Any) -> Crop:
+    """Return a crop as four integers."""
+    try:
+        x0, y0, x1, y1 = (int(number) if number == int(number) else -1 for number in crop)
+    except (TypeError, ValueError, OverflowError):
+        x0 = y0 = x1 = y1 = -1
+    if not (0 <= x0 < x1 and 0 <= y0 < y1):
+        raise ValueError(
+            f"crop must be x0, y0, x1, y1 in whole pixels, with 0 <= x0 < x1 and 0 <= y0 < y1; got {crop!r}. "
+            "Give corners, not a width and a height."
+        )
+    return x0, y0, x1, y1
+
+
+def _crop_within(video: Video, crop: Any) -> Crop | None:
+    """Return where a crop of a handle's frames lies in those of its source."""
+    if crop is None:
+        return video.crop
+    checked = check_crop(crop)
+    if video.crop is None:
+        return checked
+    _check_fits(checked, shape_of(video.crop), repr(video))
+    return check_crop(np.add(checked, video.crop[:2] * 2))
+
+
 def open_video(
     source: Any,
     *,
     start: int = 0,
     stop: int | None = None,
     stride: int = 1,
+    crop: Sequence[int] | None = None,
     name: str = "",
     allow_partial: bool = False,
 ) -> Video:
@@ -182,6 +232,10 @@ def open_video(
         (n_frames, height, width, 3) in RGB or (n_frames, height, width) in grey.
     start, stop, stride : int, optional
         The frames to take, as in a slice. Of a `Video`, they count among the frames that it has chosen.
+    crop : (int, int, int, int), optional
+        ``x0, y0, x1, y1`` of the part of the frame to take. Of a `Video`, they count within its own crop. To an
+        estimator the handle is a video of that part. `skstp.propose`, `skstp.follow` and files of tubes give pixels
+        of the whole frame.
     name : str, optional
         What messages call the video. By default, its path.
     allow_partial : bool, default False
@@ -204,6 +258,7 @@ def open_video(
         start=chosen.start,
         stop=None if stop is None and source.stop is None else chosen[-1] + 1,
         stride=chosen.step,
+        crop=_crop_within(source, crop),
         allow_partial=allow_partial or source.allow_partial,
     )
 

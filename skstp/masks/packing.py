@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skstp.masks.cropped import PlacedMask, shape_of
 from skstp.masks.lazy import SuperpixelMask, TubeMask
 from skstp.masks.runs import RunLengthMask, to_runs
 from skstp.masks.store import Arrays, ArrayStore
@@ -43,6 +44,8 @@ def _pack_unions(unions: Sequence[SuperpixelMask], frames: range) -> Arrays:
 
 def basis_of(mask: TubeMask) -> Hashable:
     """Return a key that masks share if they pack well together."""
+    if isinstance(mask, PlacedMask):
+        return mask.crop, basis_of(mask.inner)
     if isinstance(mask, StoredMask):
         return id(mask.store), mask.slot
     return id(mask.superpixels) if isinstance(mask, SuperpixelMask) else None
@@ -51,6 +54,10 @@ def basis_of(mask: TubeMask) -> Hashable:
 def pack_masks(masks: Sequence[TubeMask], frames: range) -> Arrays:
     """Return arrays that hold these consecutive frames alone: as shared superpixels if possible, or else as runs."""
     masks = [mask.fetch() if isinstance(mask, StoredMask) else mask for mask in masks]
+    placed = [mask for mask in masks if isinstance(mask, PlacedMask)]
+    if len(placed) == len(masks) and len({mask.crop for mask in placed}) == 1:
+        inner = pack_masks([mask.inner for mask in placed], frames)
+        return inner | {"crop": np.array(placed[0].crop), "shape": np.array(placed[0].frame_shape)}
     unions = [mask for mask in masks if isinstance(mask, SuperpixelMask)]
     if len(unions) == len(masks) and len({id(mask.superpixels) for mask in unions}) == 1:
         return _pack_unions(unions, frames)
@@ -62,6 +69,10 @@ def pack_masks(masks: Sequence[TubeMask], frames: range) -> Arrays:
 def unpack_masks(arrays: Arrays) -> list[TubeMask]:
     """Invert `pack_masks`."""
     height, width = arrays["shape"].tolist()
+    if "crop" in arrays:
+        crop = tuple(arrays["crop"].tolist())
+        inner = {name: array for name, array in arrays.items() if name != "crop"} | {"shape": np.array(shape_of(crop))}
+        return [PlacedMask(mask, crop, (height, width)) for mask in unpack_masks(inner)]
     if "members" in arrays:
         maps = arrays["labels"].repeat(arrays["lengths"]).reshape(arrays["maps_shape"])
         shared = Superpixels(maps, arrays["offsets"], (height, width))

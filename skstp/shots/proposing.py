@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from skstp.io.cropping import to_whole_frame
 from skstp.io.video import Video, open_video
 from skstp.presets.loading import load_pipeline
 from skstp.proposals.base import Proposer
@@ -83,7 +84,7 @@ def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) ->
 
     def locate(tubes: Tubes, first: int) -> Tubes:
         shot = open_video(video, start=first, stop=first + tubes.n_frames)
-        return replace(tubes, start=shot.start, stride=shot.stride, video=shot)
+        return to_whole_frame(replace(tubes, start=shot.start, stride=shot.stride, video=shot))
 
     # The hold on OpenCV's threads ends before each yield, as the caller's own code runs then.
     return with_distinct_ids(iter(single_threaded()(next_shot), None))
@@ -100,6 +101,7 @@ def propose_shots(
     start: int = 0,
     stop: int | None = None,
     stride: int = 1,
+    crop: Sequence[int] | None = None,
     window: int = WINDOW,
     allow_partial: bool = False,
 ) -> Iterator[Tubes]:
@@ -107,7 +109,7 @@ def propose_shots(
 
     Parameters
     ----------
-    video, preset, random_state, n_jobs, split_shots, start, stop, stride, allow_partial
+    video, preset, random_state, n_jobs, split_shots, start, stop, stride, crop, allow_partial
         As in `propose`.
     n_proposals : int or "auto", default 100
         The most tubes for each shot, or one tube for each of its objects.
@@ -122,7 +124,7 @@ def propose_shots(
         a shot, call again with ``start=shot.start + shot.n_frames * shot.stride``: the remaining shots are the same.
         The ids count on from shot to shot, from 0 in each call.
     """
-    handle = open_video(video, start=start, stop=stop, stride=stride, allow_partial=allow_partial)
+    handle = open_video(video, start=start, stop=stop, stride=stride, crop=crop, allow_partial=allow_partial)
     pipe = _configure(preset, n_proposals, random_state, n_jobs)
     return _shots(handle, pipe, split_shots, _window_size(window, pipe))
 
@@ -150,6 +152,7 @@ def propose(
     start: int = 0,
     stop: int | None = None,
     stride: int = 1,
+    crop: Sequence[int] | None = None,
     window: int | None = WINDOW,
     allow_partial: bool = False,
 ) -> Tubes:
@@ -177,6 +180,9 @@ def propose(
         that does not rank its tubes, such as ``"paper"``.
     start, stop, stride : int, optional
         The frames to use, as in a slice.
+    crop : (int, int, int, int), optional
+        ``x0, y0, x1, y1`` of the part of the frame to look at, which then gets all of the working resolution.
+        The tubes are still in pixels of the whole frame.
     window : int or None, default 192
         The most frames held at once; see `propose_shots`. None holds each shot whole, as a Pipeline does, up to
         the segmenter's ``max_frames``.
@@ -195,8 +201,8 @@ def propose(
     >>> propose(video, n_proposals=5, stop=8).boxes.shape
     (5, 8, 4)
     """
-    handle = open_video(video, start=start, stop=stop, stride=stride, allow_partial=allow_partial)
+    handle = open_video(video, start=start, stop=stop, stride=stride, crop=crop, allow_partial=allow_partial)
     pipe = _configure(preset, n_proposals, random_state, n_jobs)
     window = sys.maxsize if window is None else window
     shots = keep_small(_shots(handle, pipe, split_shots, _window_size(window, pipe)))
-    return replace(_share_out(shots, n_proposals), video=handle)
+    return replace(_share_out(shots, n_proposals), video=handle.uncropped)

@@ -201,3 +201,29 @@ def test_a_name_that_is_not_unicode(cli):
     code, out, _ = cli(f"propose old -o out {QUICK} -f csv -f cvat -f coco -f yolo")
     assert (code, r"caf\udce9.mp4: 5 tubes" in out) == (0, True)
     assert len(read_video(f"out/{name}/overlay.mp4")) == 12
+
+
+def test_a_crop_and_settings_reach_the_pipeline_and_the_record(cli):
+    chosen = "--crop 20,10,120,90 --set supervoxels__n_superpixels=90"
+    assert cli(f"propose clip.mp4 -o out {QUICK} {chosen}").code == 0
+    pipe = skstp.load_pipeline("fast").set_params(supervoxels__n_superpixels=90)
+    expected = skstp.propose("clip.mp4", 5, pipe, crop=(20, 10, 120, 90))
+    np.testing.assert_array_equal(read_tubes("out/proposals.tubes").boxes, expected.boxes)
+    assert read_video("out/overlay.mp4").shape == (12, 96, 128, 3)
+    assert cli(f"propose clip.mp4 -o out {QUICK} {chosen} -f mot").code == 0
+    assert "it differs in: set, crop" in cli(f"propose clip.mp4 -o out {QUICK}").err
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--crop 10,10,5,5", "give the corners"),
+        ("--crop 64:48:0:0", "give the corners"),
+        ("--set merge__estimator__depth=2", "only acts in a fit"),
+        ("--set propose__n_proposals=2", "is set by --proposals"),
+        ("--set supervoxels__resolution=many", "resolution must be"),
+    ],
+)
+def test_a_wrong_crop_or_setting_is_one_error_before_any_work(cli, option, message):
+    outcome = cli(f"propose videos -o out {option}")
+    assert (outcome.err.count(message), outcome.code > 0, Path("out").exists()) == (1, True, False)

@@ -9,6 +9,7 @@ import numpy as np
 
 from skstp.io.archives import MAX_BYTES, ArchiveReader, check_frame_shape, require, write_arrays
 from skstp.masks import TubeMask
+from skstp.masks.cropped import shape_of
 from skstp.masks.packing import MaskStore, StoredMask, basis_of, pack_masks, unpack_masks
 from skstp.masks.piecewise import Piece, PiecewiseMask, pieces_of
 from skstp.masks.store import Arrays
@@ -69,11 +70,17 @@ def _read_part(
     """Return arrays that `unpack_masks` can take on trust, and their number of frames, at least ``n_frames``."""
     found = archive.array(f"{folder}shape", np.int64, 2)
     require(tuple(found.tolist()) == shape, f"the masks in {folder} have the shape {found}, but the frames {shape}")
+    place = {"shape": found}
+    if f"{folder}crop.npy" in archive.sizes:
+        place["crop"] = archive.array(f"{folder}crop", np.int64, 4)
+        x0, y0, x1, y1 = place["crop"].tolist()
+        require(0 <= x0 < x1 <= shape[1] and 0 <= y0 < y1 <= shape[0], f"the crop in {folder} leaves the frames")
+        shape = shape_of((x0, y0, x1, y1))
     if f"{folder}members.npy" not in archive.sizes:
-        return _read_runs(archive, folder, n_tubes, n_frames, math.prod(shape)) | {"shape": found}, n_frames
+        return _read_runs(archive, folder, n_tubes, n_frames, math.prod(shape)) | place, n_frames
     arrays = _read_unions(archive, folder, n_tubes)
     require((n_stored := len(arrays["offsets"]) - 1) >= n_frames, f"the masks in {folder} end before their tubes do")
-    return arrays | {"shape": found}, n_stored
+    return arrays | place, n_stored
 
 
 def _check_part(part: Any, folder: str, n_tubes: int, n_frames: int) -> tuple[int, int, int, list[int]]:
