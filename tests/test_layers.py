@@ -9,7 +9,7 @@ LAYERS = """
     runtime
     superpixels table masks tubes hierarchy
     io
-    pixels
+    pixels networks
     metrics
     supervoxels flatten
     learning

@@ -1,5 +1,4 @@
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -10,8 +9,7 @@ from skstp.datasets import load_davis
 from skstp.flatten import Detector
 from skstp.io import read_hierarchy
 from skstp.tubes import box_iou
-
-needs_extra = pytest.mark.skipif(not (find_spec("torch") and find_spec("transformers")), reason="needs skstp[detect]")
+from tests.extras import needs_extra
 
 
 def test_a_missing_extra_is_named(monkeypatch):

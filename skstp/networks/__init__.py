@@ -1,0 +1,1 @@
+"""Pretrained networks. Only this package imports PyTorch, and only once a network is used."""
