@@ -3,6 +3,7 @@ from . import io as io
 from . import metrics as metrics
 from . import model_selection as model_selection
 from . import plot as plot
+from . import review as review
 from .flatten.flattener import UESFlattener as UESFlattener
 from .hierarchy import Hierarchy as Hierarchy
 from .io.models import save_pipeline as save_pipeline

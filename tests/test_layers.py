@@ -19,6 +19,7 @@ LAYERS = """
     recognition
     datasets presets model_selection
     shots
+    review
     plot
     cli __main__ __init__
 """

@@ -1,0 +1,5 @@
+"""Read what was kept, named and corrected on the review page, and apply it to the results."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
