@@ -21,6 +21,7 @@ class TubeFormat(StrEnum):
     COCO = "coco"
     CVAT = "cvat"
     YOLO = "yolo"
+    DAVIS = "davis"
 
 
 class Overlay(StrEnum):

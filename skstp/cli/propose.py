@@ -32,6 +32,7 @@ _EXPORTS = {
     TubeFormat.COCO: "proposals-coco.json",
     TubeFormat.CVAT: "proposals-cvat.xml",
     TubeFormat.YOLO: "proposals-yolo",
+    TubeFormat.DAVIS: "proposals-davis",
 }
 
 
@@ -80,8 +81,8 @@ class Job:
         whole = skstp.io.open_video(video.name, allow_partial=video.allow_partial)  # shots count from its frame 0
         if path.name == PAGE:
             skstp.plot.write_tubes_page(shots, path, whole)
-        elif path.name in _EXPORTS.values():
-            skstp.io.write_tubes(shots, path, video=whole, classes=self.classes)
+        elif kind := next((kind for kind, name in _EXPORTS.items() if name == path.name), None):
+            skstp.io.write_tubes(shots, path, kind, video=whole, classes=self.classes)
         else:
             is_unranked = not all(getattr(step, "rank", True) for step in self.pipeline)
             top = _UNRANKED_TOP if self.top == "auto" and is_unranked else self.top

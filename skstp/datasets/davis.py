@@ -8,8 +8,9 @@ from PIL import Image
 from sklearn.utils import Bunch
 
 from skstp.datasets.collection import Clip, Missing, Release, Root, add_standard_split, list_files, list_folders
-from skstp.datasets.labels import VOID, LabelFiles, images_named, tubes_of
+from skstp.datasets.labels import images_named
 from skstp.datasets.text import read_names
+from skstp.io.label_images import VOID, LabelFiles, save_labels, tubes_of
 from skstp.io.video import open_video
 
 DAVIS = Release(
@@ -85,17 +86,15 @@ def save_davis(data: Bunch, root: Root) -> Bunch:
         raise ValueError(f"{unfit[0]!r} cannot be the name of a folder. Rename the video.")
     root = Path(root).expanduser()
     root.mkdir(parents=True)
-    palette = bytes(index * step % 256 for index in range(256) for step in (151, 83, 211))
     for name, video, tubes in zip(data.names, data.videos, data.tubes, strict=True):
         folders = [root / kind / "480p" / name for kind in ("JPEGImages", "Annotations")]
+        for folder in folders:
+            folder.mkdir(parents=True)
         ids = tubes.ids if ((tubes.ids > 0) & (tubes.ids < VOID)).all() else np.arange(len(tubes)) + 1
         for number, frame in enumerate(open_video(video).frames()):
             labels = np.zeros(frame.shape[:2], np.uint8)
             for index in range(len(tubes)):
                 labels[tubes.frame_mask(index, number)] = ids[index]
-            mask = Image.fromarray(labels)
-            mask.putpalette(palette)
-            for folder, image in zip(folders, (Image.fromarray(frame), mask), strict=True):
-                folder.mkdir(parents=True, exist_ok=True)
-                image.save(folder / f"{number:05}.png", compress_level=1)
+            Image.fromarray(frame).save(folders[0] / f"{number:05}.png", compress_level=1)
+            save_labels(labels, folders[1] / f"{number:05}.png")
     return load_davis(root, names=data.names)

@@ -7,8 +7,9 @@ from pathlib import Path
 from sklearn.utils import Bunch
 
 from skstp.datasets.collection import Clip, Missing, Release, Root, list_folders
-from skstp.datasets.labels import LabelFiles, images_in_order, images_named, tubes_of
+from skstp.datasets.labels import images_in_order, images_named
 from skstp.datasets.text import read_names
+from skstp.io.label_images import LabelFiles, tubes_of
 from skstp.io.video import open_video
 
 SEGTRACK = Release(

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from sklearn.utils import Bunch
 
 from skstp.datasets.collection import Clip, Missing, Release, Root, list_folders
-from skstp.datasets.labels import LabelFiles, images_in_order, tubes_of
+from skstp.datasets.labels import images_in_order
+from skstp.io.label_images import LabelFiles, tubes_of
 from skstp.io.video import open_video
 
 XIPH = Release(

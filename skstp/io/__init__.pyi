@@ -1,3 +1,4 @@
+from .datasets import write_dataset as write_dataset
 from .hierarchies import read_hierarchy as read_hierarchy
 from .hierarchies import write_hierarchy as write_hierarchy
 from .sources.locating import list_videos as list_videos

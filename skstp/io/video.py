@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -83,6 +84,17 @@ class Video:
     def uncropped(self) -> "Video":
         """A handle on the same frames, whole."""
         return replace(self, crop=None) if self.crop else self
+
+    @property
+    def whole(self) -> "Video":
+        """A handle on all of the source, in time and in space."""
+        return replace(self, start=0, stop=None, stride=1, crop=None)
+
+    @property
+    def stem(self) -> str:
+        """The name of the video's folder, or of its file without the suffix."""
+        path = Path(self.name)
+        return path.resolve().name if isinstance(self.source, ImageSequence) else path.stem
 
     @property
     def _chosen(self) -> range:

@@ -30,8 +30,11 @@ class SuperpixelMask:
     superpixels: Superpixels
     members: np.ndarray
 
-    def __getitem__(self, frame: int) -> np.ndarray:
+    def members_in(self, frame: int) -> np.ndarray:
+        """Return whether each label of a frame's map is in the mask."""
         frame = range(self.superpixels.n_frames)[frame]
-        first, end = self.superpixels.offsets[frame : frame + 2]
-        inside = np.unpackbits(self.members[first // 8 : end // 8 + 1], bitorder="little")[first % 8 :].view(bool)
-        return resize_labels(inside[self.superpixels.maps[frame]], self.superpixels.frame_shape)
+        first, end = self.superpixels.offsets[frame : frame + 2].tolist()
+        return np.unpackbits(self.members[first // 8 : end // 8 + 1], bitorder="little")[first % 8 :].view(bool)
+
+    def __getitem__(self, frame: int) -> np.ndarray:
+        return resize_labels(self.members_in(frame)[self.superpixels.maps[frame]], self.superpixels.frame_shape)

@@ -26,9 +26,12 @@ class PiecewiseMask:
     pieces: Sequence[Piece]
     frame_shape: tuple[int, int]
 
-    def __getitem__(self, frame: int) -> np.ndarray:
+    def piece_at(self, frame: int) -> Piece | None:
         index = bisect_right(self.pieces, frame, key=lambda piece: piece.first) - 1
-        if index < 0 or frame >= (piece := self.pieces[index]).stop:
+        return self.pieces[index] if index >= 0 and frame < self.pieces[index].stop else None
+
+    def __getitem__(self, frame: int) -> np.ndarray:
+        if (piece := self.piece_at(frame)) is None:
             return np.zeros(self.frame_shape, bool)
         return piece.mask[frame - piece.origin]
 

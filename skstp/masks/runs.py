@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 NO_RUNS = np.empty(0, np.uint32)
-_GROUPS = np.arange(7)  # of five bits, in a signed count of pixels
 
 
 def to_runs(mask: np.ndarray) -> np.ndarray:
@@ -19,18 +18,8 @@ def to_runs(mask: np.ndarray) -> np.ndarray:
     return np.diff(flips[flips < mask.size], prepend=0, append=mask.size).astype(np.uint32)
 
 
-def runs_to_text(runs: np.ndarray) -> str:
-    """Return COCO's compressed form: from the fourth on, differences to the last run but one, five bits a letter."""
-    values = runs.astype(np.int64)
-    values[3:] -= runs[1:-2]
-    rest = values[:, None] >> 5 * _GROUPS
-    more = (rest < -16) | (rest > 15)
-    used = more.sum(axis=1, keepdims=True) >= _GROUPS
-    return (48 + (rest & 31) + 32 * more)[used].astype(np.uint8).tobytes().decode()
-
-
 def text_to_runs(text: str) -> np.ndarray:
-    """Invert `runs_to_text`."""
+    """Return the run lengths that COCO's compressed form holds."""
     codes = np.frombuffer(text.encode("ascii"), np.uint8).astype(np.int64) - 48
     last = np.flatnonzero(codes < 32)
     lengths = np.diff(last, prepend=-1)

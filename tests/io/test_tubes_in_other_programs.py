@@ -17,8 +17,10 @@ from PIL import Image
 from pycocotools import mask as coco_masks
 from pycocotools.coco import COCO
 
-from skstp.io import read_tubes, write_tubes
-from skstp.masks.runs import RunLengthMask, runs_to_text, text_to_runs, to_runs
+from skstp.io import read_tubes, write_dataset, write_tubes
+from skstp.io.formats.coco.encoding import encode
+from skstp.masks.patches import patch_of
+from skstp.masks.runs import RunLengthMask, text_to_runs
 from tests.io.samples import NAMES, SHAPE, assert_same, two_objects
 
 pytestmark = pytest.mark.filterwarnings("ignore:::pycocotools", "ignore:::motmetrics", "ignore:The video's length")
@@ -65,7 +67,7 @@ def test_pycocotools_reads_coco(tmp_path):
 def test_run_lengths_are_those_of_pycocotools(small):
     for mask in (small, small.repeat(300, axis=0).repeat(50, axis=1)):
         text = coco_masks.encode(np.asfortranarray(mask, np.uint8))["counts"].decode()
-        assert runs_to_text(to_runs(mask)) == text
+        assert encode(patch_of(mask[None], 0, (0, 0, *mask.shape[::-1])), mask.shape) == (text, mask.sum())
         np.testing.assert_array_equal(RunLengthMask([text_to_runs(text)], mask.shape)[0], mask)
 
 
@@ -129,6 +131,54 @@ def test_datumaro_reads_cvat_and_we_read_its_exports(tmp_path):
         assert_boxes_and_names(read_tubes(tmp_path / written, frame_shape=SHAPE))
     masks = read_tubes(next((tmp_path / "masks").rglob("*.json")))
     np.testing.assert_array_equal([masks.mask(0), masks.mask(1)], [TUBES.mask(0), TUBES.mask(1)])
+
+
+DATUMARO_OUTLINES = """
+import json, datumaro
+def found(path, format):
+    return [
+        [item.subset, item.id, shape.label, type(shape).__name__, [round(float(side), 2) for side in shape.get_bbox()]]
+        for item in datumaro.Dataset.import_from(path, format)
+        for shape in item.annotations if not shape.attributes.get("outside")
+    ]
+print(json.dumps([found("a.xml", "cvat"), found("yolo", "yolo")]))
+"""
+
+
+def test_datumaro_reads_polygons_and_a_dataset_of_several_videos(tmp_path):
+    if not (python := os.environ.get("SKSTP_DATUMARO_PYTHON")):
+        pytest.skip("set SKSTP_DATUMARO_PYTHON to a Python that has Datumaro")
+    write_tubes(TUBES, tmp_path / "a.xml", video=VIDEO, shapes="polygons")
+    write_dataset([VIDEO, 255 - VIDEO], [TUBES, TUBES], tmp_path / "yolo", names="ab", val=["b"])
+    run = subprocess.run([python, "-c", DATUMARO_OUTLINES], capture_output=True, cwd=tmp_path, text=True)
+    assert run.returncode == 0, run.stderr
+    polygons, boxes = json.loads(run.stdout)
+    assert {(label, int(name[-6:])): corners(*box) for _, name, label, _, box in polygons} == BOXES
+    assert {row[3] for row in polygons} == {"Polygon"}
+    for split, video in (("train", "a"), ("val", "b")):
+        found = {(label, name): corners(*box) for subset, name, label, _, box in boxes if subset == split}
+        assert found == {(index, f"{video}_frame_{frame:06d}"): box for (index, frame), box in BOXES.items()}
+
+
+def test_supervision_reads_the_polygons_of_a_dataset(tmp_path):
+    write_dataset([VIDEO, 255 - VIDEO], [TUBES, TUBES], tmp_path, names="ab", val=["b"], shapes="polygons")
+    places = (str(tmp_path / name) for name in ("images/val", "labels/val", "data.yaml"))
+    found = {}
+    for path, image, detections in supervision.DetectionDataset.from_yolo(*places, force_masks=True):
+        frame = int(Path(path).stem.removeprefix("b_frame_"))
+        assert abs(image.mean() - (255 - 50 * frame)) < 2
+        for box, mask, kind in zip(detections.xyxy, detections.mask, detections.class_id, strict=True):
+            found[kind, frame] = box.round().tolist()
+            assert mask[TUBES.frame_mask(kind, frame)].all()
+    assert found == BOXES
+
+
+def test_pycocotools_reads_polygons(tmp_path):
+    write_tubes(TUBES, tmp_path / "a.json", shapes="polygons")
+    coco = COCO(tmp_path / "a.json")
+    assert len(coco.anns) == len(BOXES)
+    for entry in coco.anns.values():
+        np.testing.assert_array_equal(coco.annToMask(entry), TUBES.frame_mask(entry["track_id"], entry["image_id"] - 1))
 
 
 def detections(frame, **fields):

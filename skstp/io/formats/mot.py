@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skstp.io.formats.cells import Line, check_marks, is_number, split
 from skstp.io.formats.rows import Hints, Row, covered_frames, gather, read_class_list, read_text
-from skstp.io.formats.writing import plain, rows_of
+from skstp.io.formats.writing import Style, plain, rows_of
 from skstp.io.video import Video
 from skstp.tubes import Tubes
 
@@ -85,7 +85,7 @@ def read(path: Path, hints: Hints) -> Tubes:
     return gather(rows, hints, labelled)
 
 
-def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
+def write(shots: Iterable[Tubes], path: Path, video: Video | None, style: Style) -> None:
     with path.open("w", encoding="utf-8") as file:
         for row in rows_of(shots):
             assert isinstance(row.tube, int)

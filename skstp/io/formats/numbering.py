@@ -34,6 +34,11 @@ def frames_in_folder(stems: Sequence[str], video: Video | None) -> list[int] | N
     return [places[stem.lower()] for stem in stems] if all(stem.lower() in places for stem in stems) else None
 
 
+def has_own_images(stems: Sequence[str], video: Video | None) -> bool:
+    """Return whether a video is made of just the images that these names label, as that of an export is."""
+    return len(image_names(video)) == len(stems) and frames_in_folder(stems, video) is not None
+
+
 def _series(stems: Sequence[str]) -> tuple[str, list[int]] | None:
     """Return what the names start with and the numbers that end them, if they differ in nothing else."""
     matches = [match for stem in stems if (match := _NUMBERED.fullmatch(stem.lower()))]

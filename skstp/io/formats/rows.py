@@ -31,6 +31,7 @@ class Hints:
     first_frame: int | None = None
     video_id: int | str | None = None
     n_frames: int | None = None
+    keyframes: bool = False
 
     @cached_property
     def frames(self) -> range | None:
@@ -102,6 +103,7 @@ class Row(NamedTuple):
     occluded: bool = False
     runs: np.ndarray = NO_RUNS
     place: str = ""
+    is_keyframe: bool = True
 
 
 class OfClass(NamedTuple):
@@ -174,7 +176,7 @@ def gather(
     frame_shape: tuple[int, int] | None = None,
 ) -> Tubes:
     """Make tubes of rows, if they can belong to the video. ``labelled`` are the frames that the file lists, sorted."""
-    by_id = _by_id(rows)
+    by_id = _by_id(row for row in rows if row.is_keyframe or not hints.keyframes)
     tubes, frames = list(by_id.values()), sorted({frame for tube in by_id.values() for frame in tube})
     labelled = covered_frames(frames) if labelled is None else labelled
     if labelled and labelled[0] < 0:

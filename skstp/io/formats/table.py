@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skstp.io.formats.cells import Line, check_marks, is_number, split
 from skstp.io.formats.rows import Hints, OfClass, Row, gather, read_text
-from skstp.io.formats.writing import plain, rows_of
+from skstp.io.formats.writing import Style, plain, rows_of
 from skstp.io.video import Video
 from skstp.tubes import Tubes
 
@@ -24,10 +24,12 @@ _SPELLINGS = {
     "score": "score confidence conf",
     "name": "name label classname class category classid categoryid",
     "occluded": "occluded",
+    "keyframe": "keyframe iskeyframe",
     "video": "video videoid videoname",
 }
-_TEXT_FIELDS = ("name", "occluded", "video")
+_TEXT_FIELDS = ("name", "occluded", "keyframe", "video")
 _OPTIONAL_FIELDS = ("score", *_TEXT_FIELDS)
+_TRUE = ("1", "1.0", "true", "yes", "y", "x")
 _SOME_ID = re.compile(r".*([\W_](id|ID|Id)|[a-z]I[dD])")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
@@ -82,7 +84,8 @@ def _rows(lines: list[Line], columns: dict[str, int], first_frame: int) -> Itera
         x0, y0, x1, y1 = box = [line.number(columns[field]) for field in fields]
         if all(map(math.isnan, box)):
             continue
-        name, occluded = (line.cells[columns[field]].strip() if field in columns else "" for field in _TEXT_FIELDS[:2])
+        texts = (line.cells[columns[field]].strip() if field in columns else "" for field in _TEXT_FIELDS[:3])
+        name, occluded, keyframe = texts
         name = name[1:] if name.startswith("'") and name[1:].startswith(_FORMULA_STARTS) else name
         yield Row(
             _tube(line, columns["tube"]) if "tube" in columns else OfClass(name),
@@ -90,8 +93,9 @@ def _rows(lines: list[Line], columns: dict[str, int], first_frame: int) -> Itera
             (x0, y0, x1, y1) if has_corners else (x0, y0, x0 + x1, y0 + y1),
             line.number(columns["score"]) if "score" in columns else math.nan,
             name,
-            occluded.lower() in ("1", "1.0", "true", "yes"),
+            occluded.lower() in _TRUE,
             place=line.place,
+            is_keyframe="keyframe" not in columns or keyframe.lower() in _TRUE,
         )
 
 
@@ -131,7 +135,7 @@ def read(path: Path, hints: Hints) -> Tubes:
     return gather(_rows(lines, columns, hints.first_frame or 0), hints)
 
 
-def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
+def write(shots: Iterable[Tubes], path: Path, video: Video | None, style: Style) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["tube", "frame", "x0", "y0", "x1", "y1", "score", "name"])

@@ -5,20 +5,25 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from skstp.io.formats.rows import UNNAMED, Row
 from skstp.io.video import Video
 from skstp.tubes import Tubes, frame_shape_of
 
+TOLERANCE = 0.05
 _CLASS_NUMBER = re.compile(r"0|[1-9][0-9]{0,3}")
 
 
 def plain(number: float) -> str:
     """Return the shortest decimal that reads back as the same float32."""
+    if abs(number) < 2**24 and number == int(number):  # the usual case, and a much quicker one
+        return str(int(number))
     return np.format_float_positional(np.float32(number), trim="-")
 
 
@@ -87,6 +92,28 @@ class ClassList:
         if not self._is_fixed and all(map(_CLASS_NUMBER.fullmatch, self._names)):
             return {name: int(name) for name in sorted(self._names, key=int)}
         return {name: n for n, name in enumerate(self._names if self._is_fixed else sorted(self._names), first)}
+
+
+class Style(NamedTuple):
+    """What the caller of a writer chose. ``shapes`` is None for the format's usual ones."""
+
+    classes: ClassList
+    shapes: str | None = None
+    tolerance: float = TOLERANCE
+
+
+def write_images(video: Video | None, stems: dict[int, str], folder: Path) -> None:
+    """Make a folder, and write into it as JPEG the frames that ``stems`` names, if there is a video."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if video is None or not (frames := sorted(stems)):
+        return
+    stride, wanted = common_step(frames), set(frames)
+    for index, pixels in enumerate(replace(video, start=frames[0], stop=frames[-1] + 1, stride=stride).frames()):
+        if (frame := frames[0] + index * stride) in wanted:
+            Image.fromarray(pixels).save(folder / f"{stems[frame]}.jpg", quality=95)
+            wanted.remove(frame)
+    if wanted:
+        raise ValueError(f"The tubes have a frame {min(wanted)}, and {video.name} ends before it. Give their video.")
 
 
 @contextmanager

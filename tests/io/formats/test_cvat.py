@@ -83,8 +83,9 @@ def mask_track(id, frame, left, inside=""):
 def test_masks_are_joined_by_label_or_by_an_attribute(read):
     other = '<attribute name="object_id">2</attribute>'
     tubes = read(mask_track(0, 0, 5), mask_track(1, 8, 6), mask_track(2, 0, 50, other), mask_track(3, 1, 50, other))
-    assert [frames(present) for present in tubes.present] == [[0, 8], [0, 1]]
-    assert np.argwhere(tubes.frame_mask(0, 8)).tolist() == [[4, 7], [4, 8], [5, 6]]
+    assert [frames(present) for present in tubes.present] == [[0, 1], [0, 8]]
+    assert tubes.ids.tolist() == [2, 3]
+    assert np.argwhere(tubes.frame_mask(1, 8)).tolist() == [[4, 7], [4, 8], [5, 6]]
 
 
 @pytest.mark.parametrize(

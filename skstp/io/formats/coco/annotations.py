@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Hashable
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from skstp.io.formats.polygons import runs_inside
 from skstp.io.formats.rows import ID_ATTRIBUTES, Row, key_of
 from skstp.io.formats.shapes import Box, box_around, box_around_turned
 from skstp.masks.runs import NO_RUNS, RunLengthMask, text_to_runs, to_runs
@@ -54,13 +56,10 @@ def _runs(segmentation: Any, shape: tuple[int, int] | None) -> np.ndarray:
     if not segmentation or shape is None:
         return NO_RUNS
     if isinstance(segmentation, list):
-        from skimage.draw import polygon  # It is slow to import, and polygons are rare.
-
-        mask, outlines = np.zeros(shape, bool), _outlines(segmentation)
-        for outline in outlines:
-            x, y = outline.T - 0.5  # A pixel is inside if its centre is.
-            mask[polygon(y, x, shape)] = True
-        return to_runs(mask) if outlines else NO_RUNS
+        parts = [runs_inside(outline, shape) for outline in _outlines(segmentation)]
+        if len(parts) < 2:
+            return parts[0] if parts else NO_RUNS
+        return to_runs(reduce(np.logical_or, (RunLengthMask([runs], shape)[0] for runs in parts)))
     counts = segmentation["counts"]
     runs = text_to_runs(counts) if isinstance(counts, str) else np.array(counts, np.int64)
     if tuple(map(int, segmentation["size"])) != shape or sum(runs.tolist()) != math.prod(shape) or runs.min() < 0:
@@ -93,4 +92,5 @@ def read_row(entry: Json, tube: Hashable, frame: int, name: str, shape: tuple[in
         box = _box(entry, runs, shape)
     except ValueError as error:
         raise ValueError(f"{place}: {error}") from None
-    return Row(tube, frame, box, score, name, is_hidden or _is_set(entry, "occluded"), runs, place)
+    is_keyframe = "keyframe" not in _attributes(entry) or _is_set(entry, "keyframe")
+    return Row(tube, frame, box, score, name, is_hidden or _is_set(entry, "occluded"), runs, place, is_keyframe)

@@ -5,37 +5,57 @@ import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import cv2
+import numpy as np
+
 from skstp.io.formats.coco.annotations import Json
 from skstp.io.formats.numbering import frame_stem, image_names
-from skstp.io.formats.writing import ClassList, by_frame, plain, required_shape, row_at, spooled
+from skstp.io.formats.polygons import polygon_of
+from skstp.io.formats.writing import Style, by_frame, plain, required_shape, row_at, spooled
 from skstp.io.video import Video
-from skstp.masks.runs import runs_to_text, to_runs
+from skstp.masks.patches import Patch, patch_of
 from skstp.tubes import Tubes
 
 
-def _annotation(tubes: Tubes, index: int, column: int, classes: ClassList) -> Json:
-    """Return a box's annotation, with the name of its class in place of the id."""
-    row = row_at(tubes, index, column)
-    x0, y0, x1, y1 = row.box
-    entry: Json = {
-        "image_id": row.frame + 1,
-        "video_id": 1,
-        "category_id": classes.class_of(row),
-        # Each program looks for the track under a name of its own.
-        "track_id": row.tube,
-        "instance_id": row.tube,
-        "attributes": {"track_id": row.tube, "occluded": row.occluded},
-        "bbox": [float(plain(number)) for number in (x0, y0, x1 - x0, y1 - y0)],
-        "area": (x1 - x0) * (y1 - y0),
-        "iscrowd": 0,
-        "segmentation": [],
-    }
-    if math.isfinite(row.score):
-        entry["score"] = float(plain(row.score))
-    if tubes.masks is not None:
-        runs = to_runs(mask := tubes.frame_mask(index, column))
-        entry |= {"segmentation": {"size": mask.shape, "counts": runs_to_text(runs)}, "area": int(runs[1::2].sum())}
-    return entry
+def _as_polygon(patch: Patch, frame_shape: tuple[int, int]) -> tuple[str, float]:
+    if (polygon := polygon_of(patch)) is None:
+        return "[]", 0
+    return str([polygon.ravel().tolist()]), cv2.contourArea(polygon.astype(np.int32))
+
+
+def _annotations(tubes: Tubes, shape: tuple[int, int], style: Style) -> Iterator[tuple[str, str]]:
+    """Yield each box's class and the rest of its fields, which are put together as text since that is much quicker."""
+    from skstp.io.formats.coco.encoding import encode  # only now, as Numba is slow to load
+
+    def as_runs(patch: Patch, frame_shape: tuple[int, int]) -> tuple[str, float]:
+        counts, area = encode(patch, frame_shape)
+        counts = counts.replace("\\", "\\\\")  # the only one of its letters that JSON escapes
+        return f'{{"size": {list(frame_shape)}, "counts": "{counts}"}}', area
+
+    masks, outline = (
+        tubes.masks if style.shapes != "boxes" else None,
+        _as_polygon if style.shapes == "polygons" else as_runs,
+    )
+    scores = [f', "score": {plain(score)}' if math.isfinite(score) else "" for score in tubes.scores.tolist()]
+    for column, indices in by_frame(tubes):
+        for index in indices:
+            row = row_at(tubes, index, column)
+            name, (x0, y0, x1, y1) = style.classes.class_of(row), row.box
+            segmentation, area = "[]", (x1 - x0) * (y1 - y0)
+            if masks:
+                segmentation, area = outline(patch_of(masks[index], column, row.box), shape)
+                if not area:  # A trainer would learn an empty mask as an object.
+                    continue
+            # Each program looks for the track under a name of its own.
+            yield (
+                name,
+                (
+                    f'"image_id": {row.frame + 1}, "video_id": 1, "track_id": {row.tube}, "instance_id": {row.tube}, '
+                    f'"attributes": {{"track_id": {row.tube}, "occluded": {str(row.occluded).lower()}}}, '
+                    f'"bbox": [{plain(x0)}, {plain(y0)}, {plain(x1 - x0)}, {plain(y1 - y0)}], "area": {area}, '
+                    f'"iscrowd": 0, "segmentation": {segmentation}{scores[index]}'
+                ),
+            )
 
 
 def _images(frames: list[int], video: Video | None) -> Iterator[Json]:
@@ -45,21 +65,19 @@ def _images(frames: list[int], video: Video | None) -> Iterator[Json]:
         yield {"id": frame + 1, "video_id": 1, "frame_id": frame, "frame_index": frame, "file_name": name}
 
 
-def write(shots: Iterable[Tubes], path: Path, video: Video | None, classes: ClassList) -> None:
+def write(shots: Iterable[Tubes], path: Path, video: Video | None, style: Style) -> None:
     frames: list[int] = []
     shape = video.frame_shape if video else None
 
-    def annotations() -> Iterator[Json]:
+    def annotations() -> Iterator[tuple[str, str]]:
         nonlocal shape
         for tubes in shots:
             shape = required_shape(tubes, shape, "COCO")
             frames.extend(tubes.frames[tubes.observed].tolist())
-            entries = (_annotation(tubes, i, column, classes) for column, found in by_frame(tubes) for i in found)
-            # A trainer would learn an empty mask as an object.
-            yield from (entry for entry in entries if entry["area"] or not entry["segmentation"])
+            yield from _annotations(tubes, shape, style)
 
     with spooled(annotations(), path.parent) as entries, path.open("w", encoding="utf-8") as file:
-        ids, size = classes.ids(first=1), dict(zip(("height", "width"), shape or (), strict=False))
+        ids, size = style.classes.ids(first=1), dict(zip(("height", "width"), shape or (), strict=False))
         head = {
             "info": {"description": "Tubes written by skstp"},
             "licenses": [],
@@ -68,7 +86,6 @@ def write(shots: Iterable[Tubes], path: Path, video: Video | None, classes: Clas
             "categories": [{"id": number, "name": name, "supercategory": ""} for name, number in ids.items()],
         }
         file.write(json.dumps(head).removesuffix("}") + ',\n"annotations": [')
-        for number, entry in enumerate(entries, 1):
-            entry["category_id"] = ids[entry["category_id"]]
-            file.write("," * (number > 1) + "\n" + json.dumps({"id": number} | entry))
+        for number, (name, fields) in enumerate(entries, 1):
+            file.write(f'{"," * (number > 1)}\n{{"id": {number}, "category_id": {ids[name]}, {fields}}}')
         file.write("\n]}\n")

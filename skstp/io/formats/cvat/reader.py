@@ -3,6 +3,7 @@
 import math
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from skstp.io.formats.cells import is_number
+from skstp.io.formats.polygons import runs_inside
 from skstp.io.formats.rows import ID_ATTRIBUTES, Hints, OfClass, Row, gather, ids_of, key_of
 from skstp.io.formats.shapes import Box, box_around, box_around_turned
 from skstp.masks.runs import NO_RUNS, to_runs
@@ -27,6 +29,16 @@ class _Span(NamedTuple):
     row: Row
     stop: int
     box: Box
+
+
+class _Numbered(NamedTuple):
+    """The key of the masks that have one label, and one number in an attribute or as their group."""
+
+    label: str
+    number: Hashable
+
+    def __str__(self) -> str:
+        return f"{self.number} of the class {self.label!r}"
 
 
 def _numbers(shape: Element, *names: str) -> list[float]:
@@ -58,7 +70,7 @@ def _mask(shape: Element, frame_shape: tuple[int, int] | None) -> np.ndarray:
 
 
 def _outline(shape: Element, frame_shape: tuple[int, int] | None) -> tuple[Box, np.ndarray]:
-    """Return the upright box around a shape, and its runs if it is a mask."""
+    """Return the upright box around a shape, and its runs if it is a mask or a polygon."""
     rotation = float(shape.get("rotation", 0))
     if shape.tag == "box":
         return box_around_turned(tuple(_numbers(shape, *CORNERS)), rotation), NO_RUNS
@@ -66,7 +78,8 @@ def _outline(shape: Element, frame_shape: tuple[int, int] | None) -> tuple[Box, 
         x, y, rx, ry = _numbers(shape, "cx", "cy", "rx", "ry")
         return box_around_turned(box_around([x - rx, y - ry, x + rx, y + ry]), rotation, is_ellipse=True), NO_RUNS
     if shape.tag == "polygon":
-        return box_around(re.split("[,;]", shape.attrib["points"].strip(" ;"))), NO_RUNS
+        polygon = np.array(re.split("[,;]", shape.attrib["points"].strip(" ;")), float).reshape(-1, 2)
+        return box_around(polygon), runs_inside(polygon, frame_shape) if frame_shape else NO_RUNS
     if shape.tag == "mask":
         return tuple(box_of(mask := _mask(shape, frame_shape)).tolist()), to_runs(mask)
     raise ValueError(f"a {shape.tag} has no area. Keep only boxes, ellipses, polygons and masks.")
@@ -78,13 +91,23 @@ def _key(track: Element, shapes: list[Element]) -> Hashable:
         return key if (key := key_of(track.get("id"))) is not None else object()
     attributes, label = _attributes(track, *shapes), track.get("label", "")
     keys = map(key_of, [*map(attributes.get, ID_ATTRIBUTES), track.get("group_id")])
-    return next(((label, key) for key in keys if key is not None), OfClass(label))
+    return next((_Numbered(label, key) for key in keys if key is not None), OfClass(label))
+
+
+def _with_stated_ids(spans: list[_Span]) -> list[_Span]:
+    """Make the number that joins some masks their tube's id, unless another tube has that number too."""
+    keys = {span.row.tube for span in spans}
+    uses = Counter(key.number if isinstance(key, _Numbered) else key for key in keys)
+    ids: dict[Hashable, Hashable] = {
+        key: key.number for key in keys if isinstance(key, _Numbered) and uses[key.number] == 1
+    }
+    return [span._replace(row=span.row._replace(tube=ids.get(span.row.tube, span.row.tube))) for span in spans]
 
 
 def _spans(track: Element, end: int, frame_shape: tuple[int, int] | None) -> Iterator[_Span]:
     """Yield a track's visible shapes. The last stays where it is until the ``end`` of the task, unless it is a mask."""
     shapes = sorted((shape for shape in track if shape.tag != "attribute"), key=_frame)
-    key, label, span = _key(track, shapes), track.get("label", ""), None
+    key, label, span, is_mask = _key(track, shapes), track.get("label", ""), None, False
     for shape in shapes:
         place, is_outside = f"track {track.get('id')}, frame {_frame(shape)}", _is_set(shape, "outside")
         if is_outside and span is None:
@@ -94,11 +117,12 @@ def _spans(track: Element, end: int, frame_shape: tuple[int, int] | None) -> Ite
         except ValueError as error:
             raise ValueError(f"{place}: {error}") from None
         if span:
-            yield span if span.row.runs.size else _Span(span.row, _frame(shape), box)
+            yield span if is_mask else _Span(span.row, _frame(shape), box)
         text = _attributes(track, shape).get("score", "")  # A user's own attribute of this name may hold words.
         score = float(text.replace(",", ".")) if is_number(text) else math.nan
-        row = Row(key, _frame(shape), box, score, label, _is_set(shape, "occluded"), runs, place)
-        span = None if is_outside else _Span(row, row.frame if runs.size else end, box)
+        is_mask, is_keyframe = shape.tag == "mask", "keyframe" not in shape.attrib or _is_set(shape, "keyframe")
+        row = Row(key, _frame(shape), box, score, label, _is_set(shape, "occluded"), runs, place, is_keyframe)
+        span = None if is_outside else _Span(row, row.frame if is_mask else end, box)
     if span:
         yield span
 
@@ -121,7 +145,10 @@ def _task_frames(root: Element, hints: Hints) -> range:
 
 
 def _fill(tubes: Tubes, spans: list[_Span], frames: range) -> Tubes:
-    """Give the tubes their boxes in those frames of the task that lie within the spans."""
+    """Give the tubes their boxes in those frames of the task that lie within the spans.
+
+    Outlines are not interpolated, so tubes that gain a box lose their masks.
+    """
     boxes, occluded = tubes.boxes.copy(), tubes.occluded.copy()
     indices = {key: index for index, key in enumerate(ids_of(span.row.tube for span in spans))}
     for row, stop, box in spans:
@@ -129,7 +156,8 @@ def _fill(tubes: Tubes, spans: list[_Span], frames: range) -> Tubes:
             index, columns = indices[row.tube], np.arange(between.start, between.stop, between.step)
             shares = (columns[:, None] - row.frame) / (stop - row.frame)
             boxes[index, columns], occluded[index, columns] = row.box + shares * np.subtract(box, row.box), row.occluded
-    return replace(tubes, boxes=boxes, occluded=occluded)
+    masks = tubes.masks if np.array_equal(boxes, tubes.boxes, equal_nan=True) else None
+    return replace(tubes, boxes=boxes, occluded=occluded, masks=masks)
 
 
 def read(path: Path, hints: Hints) -> Tubes:
@@ -144,5 +172,6 @@ def read(path: Path, hints: Hints) -> Tubes:
     size = root.find("meta//original_size")
     stated = None if size is None else (int(size.findtext("height", "")), int(size.findtext("width", "")))
     shape, frames = hints.check_shape(stated), _task_frames(root, hints)
-    spans = [span for track in tracks for span in _spans(track, frames.stop, shape)]
-    return _fill(gather((span.row for span in spans), hints, frames, shape), spans, frames)
+    spans = _with_stated_ids([span for track in tracks for span in _spans(track, frames.stop, shape)])
+    tubes = gather((span.row for span in spans), hints, frames, shape)
+    return tubes if hints.keyframes else _fill(tubes, spans, frames)

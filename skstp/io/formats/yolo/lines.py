@@ -1,6 +1,7 @@
 """The lines of YOLO's label files: a class, a box or a polygon, and perhaps keypoints, a confidence and an id."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from skstp.io.formats.cells import Line, is_number, split
@@ -11,13 +12,14 @@ _FORM = "expected a class, then cx cy width height or a polygon, and at most a c
 
 
 class Label(NamedTuple):
-    """A line's class, and the corners of its box as shares of the frame."""
+    """A line's class, and the corners of its box and of any polygon, as shares of the frame."""
 
     kind: int
     box: Box
     score: float
     track: int | None
     place: str
+    polygon: Sequence[float] = ()
 
 
 class Layout(NamedTuple):
@@ -63,7 +65,7 @@ class Layout(NamedTuple):
         if any(number > 1.5 for number in numbers):
             raise ValueError(f"{line.place}: the box seems to be in pixels. Divide by the size of the frame.")
         if len(numbers) > 4:
-            return Label(line.integer(0), box_around(numbers), score, track, line.place)
+            return Label(line.integer(0), box_around(numbers), score, track, line.place, numbers)
         x, y, width, height = numbers
         box = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
         return Label(line.integer(0), box, score, track, line.place)

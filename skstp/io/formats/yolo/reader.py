@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from skstp.io.formats.numbering import frames_in_folder, frames_of_names, image_names
+from skstp.io.formats.members import Member, choose_member, read_members
+from skstp.io.formats.numbering import frames_of_names, has_own_images
+from skstp.io.formats.polygons import runs_inside
 from skstp.io.formats.rows import Hints, Row, covered_frames, gather, read_class_list, read_text
-from skstp.io.formats.yolo.lines import Layout, split_lines
-from skstp.io.formats.yolo.tracks import TRACKS, Tracks
+from skstp.io.formats.yolo.lines import Label, Layout, split_lines
+from skstp.io.formats.yolo.tracks import TRACKS, Tracks, tracks_of
 from skstp.io.sources.images import IMAGE_SUFFIXES, visible_files
 from skstp.io.video import open_video
+from skstp.masks.runs import NO_RUNS
 from skstp.tubes import Tubes
 
 # The layouts of Ultralytics, of Roboflow, of Darknet as CVAT writes it, and of one folder.
@@ -32,6 +35,14 @@ def _label_files(path: Path) -> list[Path]:
         if files := [file for file in files if not _NOT_LABELS.fullmatch(file.stem.lower())]:
             return files
     raise ValueError("it holds no label files. Give the folder with a .txt file for each frame.")
+
+
+def _files_of(member: Member, path: Path) -> list[Path]:
+    """Return the label files of one video of a dataset, in whichever split they are."""
+    is_own = re.compile(rf"{re.escape(member.name)}_frame_\d+").fullmatch
+    if not (files := sorted(file for file in path.glob("labels/*/*.txt") if is_own(file.stem))):
+        raise ValueError(f"it holds no label files of the video {member.name}. Export the dataset again.")
+    return files
 
 
 def _dataset_folders(path: Path) -> list[Path]:
@@ -89,19 +100,26 @@ def _frame_shape(tracks: Tracks | None, labels: Path, hints: Hints) -> tuple[int
 def _frames(stems: list[str], is_export: bool, hints: Hints) -> list[int]:
     first_frame = hints.first_frame
     # An export counts from 0, whatever the source's images are called, unless it is read with its own images.
-    has_own_images = len(image_names(hints.video)) == len(stems) and frames_in_folder(stems, hints.video)
-    if is_export and first_frame is None and not has_own_images:
+    if is_export and first_frame is None and not has_own_images(stems, hints.video):
         first_frame = 0
     return frames_of_names(stems, hints, first_frame, is_listing=False)
 
 
+def _runs(label: Label, shape: tuple[int, int]) -> np.ndarray:
+    if not label.polygon or not np.isfinite(label.polygon).all():  # A box that is not finite is refused with its place.
+        return NO_RUNS
+    return runs_inside(np.round(np.reshape(label.polygon, (-1, 2)) * shape[::-1], 2), shape)
+
+
 def read(path: Path, hints: Hints) -> Tubes:
-    files, folders = _label_files(path), _dataset_folders(path)
-    tracks = next((Tracks(folder / TRACKS) for folder in folders if (folder / TRACKS).is_file()), None)
+    folders, member = _dataset_folders(path), choose_member(members, hints) if (members := read_members(path)) else None
+    files = _files_of(member, path) if member else _label_files(path)
+    places = [tracks_of(member, path)] if member else [folder / TRACKS for folder in folders]
+    tracks = next((Tracks(place) for place in places if place.is_file()), None)
     settings = None if tracks and tracks.version == 1 else _read_yaml(folders)
     names = (tracks and tracks.names) or _class_names(settings, [*folders, files[0].parent])
     height, width = shape = _frame_shape(tracks, files[0].parent, hints)
-    frames = _frames([file.stem for file in files], tracks is not None, hints)
+    frames = _frames([file.stem for file in files], bool(tracks or member), hints)
     lines = [split_lines(read_text(file), file.name) for file in files]
     n_keypoint_numbers = None if settings is None else math.prod(map(int, settings.get("kpt_shape", [0])))
     layout = Layout.of([line for of_file in lines for line in of_file], n_keypoint_numbers)
@@ -109,12 +127,13 @@ def read(path: Path, hints: Hints) -> Tubes:
     def rows() -> Iterator[Row]:
         for file, frame, of_file in zip(files, frames, lines, strict=True):
             labels = list(map(layout.label, of_file))
-            members = tracks.members(file.stem, labels) if tracks else None
+            owners = tracks.owners(file.stem, labels) if tracks else None
             for index, label in enumerate(labels):
                 key = label.kind if layout.id_parity is None else label.track
-                tube, score, occluded = members[index] if members else (key, label.score, False)
+                tube, score, occluded = owners[index] if owners else (key, label.score, False)
                 box = tuple(np.round(np.multiply(label.box, (width, height, width, height)), 3).tolist())
-                yield Row(tube, frame, box, score, names.get(label.kind, str(label.kind)), occluded, place=label.place)
+                name = names.get(label.kind, str(label.kind))
+                yield Row(tube, frame, box, score, name, occluded, _runs(label, shape), label.place)
 
     # A tracker saves no file for a frame in which it finds nothing.
     return gather(rows(), hints, sorted(frames) if layout.id_parity is None else covered_frames(frames), shape)

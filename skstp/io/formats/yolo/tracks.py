@@ -1,7 +1,8 @@
 """The file that says which tube each line of an export belongs to. Trainers refuse a sixth column.
 
 Version 2 has ``frame_shape``, ``scores`` by id, and under ``frames``, for each label file, ``[id, line, occluded]`` for
-each line as it was written. Version 1 has ``names``, a list of ``scores``, and under ``tubes`` only the lines' ids.
+each line as it was written, or its box if it is a polygon. Version 1 has ``names``, a list of ``scores``, and under
+``tubes`` only the lines' ids.
 """
 
 import json
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skstp.io.formats.cells import Line
+from skstp.io.formats.members import Member
 from skstp.io.formats.rows import read_text
 from skstp.io.formats.versions import check_version
 from skstp.io.formats.yolo.lines import Label, Layout
@@ -24,12 +26,17 @@ _LEAST_OVERLAP = 0.5  # of a line that was corrected with the line as written
 _REMEDY = f"Undo the change; or remove {TRACKS}, and end each line in its tube's id."
 
 
-class Member(NamedTuple):
+class Owner(NamedTuple):
     """The tube of a line."""
 
     tube: int
     score: float
     occluded: bool = False
+
+
+def tracks_of(member: Member, dataset: Path) -> Path:
+    """Return the file of one video of a dataset."""
+    return dataset / "tracks" / f"{member.name}.json"
 
 
 def _match(labels: list[Label], written: list[Label]) -> list[int]:
@@ -62,16 +69,16 @@ class Tracks:
         self.frame_shape = (int(shape[0]), int(shape[1])) if shape else None
         self.names: dict[int, str] = dict(enumerate(self._document.get("names", ())))
 
-    def members(self, stem: str, labels: list[Label]) -> list[Member]:
+    def owners(self, stem: str, labels: list[Label]) -> list[Owner]:
         """Return the tube of each label of a frame."""
         if self.version == 1:
             if len(tubes := self._document["tubes"].get(stem, [])) != len(labels):
                 raise ValueError(f"{stem}.txt has changed since {TRACKS} was written. {_REMEDY}")
-            return [Member(tube, self._score(tube)) for tube in tubes]
+            return [Owner(tube, self._score(tube)) for tube in tubes]
         entries = self._document["frames"].get(stem, [])
         written = [Layout().label(Line(TRACKS, line.split())) for _, line, _ in entries]
         matched = (entries[index] for index in _match(labels, written))
-        return [Member(tube, self._score(str(tube)), bool(occluded)) for tube, _, occluded in matched]
+        return [Owner(tube, self._score(str(tube)), bool(occluded)) for tube, _, occluded in matched]
 
     def _score(self, key: int | str) -> float:
         return math.nan if (score := self._document["scores"][key]) is None else float(score)
