@@ -16,12 +16,13 @@ from skstp.cli import interrupt
 from skstp.cli.console import describe_error, say
 from skstp.cli.demo import demo
 from skstp.cli.evaluate import evaluate
+from skstp.cli.export import export
 from skstp.cli.propose import propose
 from skstp.cli.segment import segment
 from skstp.cli.tune import tune
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (propose, segment, evaluate, tune, demo):
+for command in (propose, export, segment, evaluate, tune, demo):
     app.command()(command)
 
 

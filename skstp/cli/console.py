@@ -19,6 +19,10 @@ _OPTIONS = {
     "format=": "--label-format=",
     "first_frame=": "--first-frame=",
     "video_id=": "--video-id=",
+    "video= or frame_shape=": "--video",
+    "video=, or give the Tubes a frame_shape": "--video",
+    "video=": "--video",
+    "val=": "--val",
     "choose another storage or study name": "choose another --output",
 }
 _STAGES = {"video": "frames read", "pixels": "frames of the shot", "overlay": "overlay video", "page": "web page"}
@@ -48,8 +52,13 @@ def describe_error(error: BaseException | str) -> str:
     else:
         text = f"{type(error).__name__}: {error} (set SKSTP_DEBUG=1 for the traceback)"
     for parameter, option in _OPTIONS.items():
-        text = text.replace(f" {parameter}", f" {option}")
+        text = f" {text}".replace(f" {parameter}", f" {option}")
     return re.sub(r"\s*\n\s*", " ", text).strip()
+
+
+def counted(**counts: int) -> str:
+    """Return counts with their nouns, as in "1 tube, 12 frames"."""
+    return ", ".join(f"{number} {noun}{'s' * (number != 1)}" for noun, number in counts.items())
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> list[str]:

@@ -36,14 +36,14 @@ LabelFormat = Annotated[
 FirstFrame = Annotated[
     int | None, typer.Option(metavar="N", help="The labels' number for the first frame, if not the format's usual one.")
 ]
-VideoId = Annotated[str | None, typer.Option(metavar="ID", help="The video to take from a COCO file with several.")]
+VideoId = Annotated[str | None, typer.Option(metavar="ID", help="The video to take from labels of several.")]
 DatasetName = Annotated[Dataset | None, typer.Option(case_sensitive=False, help="The benchmark that DATA holds.")]
 SkipMissing = Annotated[
     bool, typer.Option("--skip-missing", help="Leave out videos whose files or labels are missing.")
 ]
 
 
-def _label_files(videos: list[Path], root: Path, folder: Path) -> dict[Path, Path]:
+def _named_after(videos: list[Path], root: Path, folder: Path) -> dict[Path, Path]:
     """Match each video below ``root`` to the entry of a folder that has its name, apart from suffix and letter case.
 
     The entry of a video in a sub-folder lies in the same sub-folder of ``folder``, or else at its top.
@@ -73,25 +73,36 @@ def _key(path: Path) -> str:
     return (path.name if path.is_dir() else path.stem).casefold()
 
 
+def _in_dataset(videos: list[Path], folder: Path) -> dict[Path, Path]:
+    """Match videos to a dataset that skstp wrote, which knows them by their content. It is empty for other folders."""
+    from skstp.io.formats.members import members_of, read_members
+
+    members = read_members(folder)
+    return {video: folder for video in videos if members and members_of(skstp.io.open_video(video), members)}
+
+
+def label_files(videos: list[Path], root: Path, labels: Path, skip_missing: bool) -> dict[Path, Path]:
+    """Return the path of the labels of each video below ``root``."""
+    files = _in_dataset(videos, labels) or _named_after(videos, root, labels)
+    if (missing := [video for video in videos if video not in files]) and not (files and skip_missing):
+        raise FileNotFoundError(
+            f"{labels} has no labels for {len(missing)} of the {len(videos)} videos, first "
+            f"{missing[0].relative_to(root).as_posix()}. Name them after the video, as in {missing[0].stem}.csv"
+            f"{', or pass --skip-missing' * bool(files)}."
+        )
+    return files
+
+
 def _load_own(source: str, labels: Path, skip_missing: bool, reading: dict[str, Any]) -> Any:
     from skstp.datasets.collection import Clip, make_bunch
 
-    if (reading["video_id"] or "").isdecimal():
-        reading = reading | {"video_id": int(reading["video_id"])}
     root, videos = Path(source).expanduser(), videos_in(source) or []
-    files = _label_files(videos, root, labels) if videos else {root: labels}
+    files = label_files(videos, root, labels, skip_missing) if videos else {root: labels}
     names = {video: video.relative_to(root).as_posix() for video in videos} or {root: root.name}
-    missing = [video for video in videos if video not in files]
-    if not files or (missing and not skip_missing):
-        remedy = ", or pass --skip-missing" if files else ""
-        raise FileNotFoundError(
-            f"{labels} has no labels for {len(missing)} of the {len(videos)} videos, first {names[missing[0]]}. "
-            f"Name them after the video, as in {missing[0].stem}.csv{remedy}."
-        )
     clips = {
         names[video]: Clip(video, skstp.io.read_tubes(path, video=video, **reading)) for video, path in files.items()
     }
-    return make_bunch(clips, [names[video] for video in missing])
+    return make_bunch(clips, [names[video] for video in videos if video not in files])
 
 
 def load(source: str, dataset: Dataset | None, labels: Path | None, skip: bool, **reading: Any) -> Any:

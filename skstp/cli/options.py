@@ -66,8 +66,16 @@ def proposals_option(help: str) -> Any:
     return count_option("--proposals", "-n", least=1, help=help)
 
 
-Output = Annotated[
-    Path, typer.Option("--output", "-o", metavar="DIR", callback=_at_home, help="The folder to write to.")
+def output_option(metavar: str, help: str) -> Any:
+    return typer.Option("--output", "-o", metavar=metavar, callback=_at_home, help=help)
+
+
+Output = Annotated[Path, output_option("DIR", "The folder to write to.")]
+Classes = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="A,B,...", help="The classes of yolo, coco and cvat, in order. Unnamed tubes are of 'object'."
+    ),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results that nobody has changed.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -94,6 +102,19 @@ Crop = Annotated[
     ),
 ]
 AllowPartial = Annotated[bool, typer.Option("--allow-partial", help="Use what can be read of a damaged video.")]
+
+
+def class_list(given: list[str] | None, formats: list[TubeFormat]) -> list[str] | None:
+    """Return the names that ``--classes`` gives, if any."""
+    from skstp.io.tubes import FORMATS
+
+    if not (names := [name.strip() for text in given or () for name in text.split(",")]):
+        return None
+    if not any(FORMATS[kind].lists_classes for kind in formats):
+        raise typer.BadParameter("it needs --format yolo, coco or cvat", param_hint="--classes")
+    if "" in names or len(set(names)) < len(names):
+        raise typer.BadParameter("a name is empty or given twice", param_hint="--classes")
+    return names
 
 
 def _parse_setting(setting: str) -> tuple[str, Any]:

@@ -14,7 +14,7 @@ import typer
 
 import skstp
 from skstp.cli import interrupt, options
-from skstp.cli.console import describe_error, print_result, progress_bars, say
+from skstp.cli.console import counted, describe_error, print_result, progress_bars, say
 from skstp.cli.options import Overlay, TubeFormat
 from skstp.cli.results import Workspace
 from skstp.io.outputs import OutputFolder
@@ -126,8 +126,7 @@ class Job:
 def describe(result: dict[str, Any]) -> list[str]:
     """Return the lines that sum up what `Job.run` did."""
     shots = result["shots"]
-    counts = {"tube": sum(s["tubes"] for s in shots), "shot": len(shots), "frame": sum(s["frames"] for s in shots)}
-    summary = ", ".join(f"{number} {noun}{'s' * (number != 1)}" for noun, number in counts.items())
+    summary = counted(tube=sum(s["tubes"] for s in shots), shot=len(shots), frame=sum(s["frames"] for s in shots))
     return [f"{result['video']}: {summary}", *(f"  {path}" for path in result["files"])]
 
 
@@ -157,17 +156,11 @@ def result_folders(videos: list[Path], root: Path, output: Path) -> dict[Path, P
     return folders
 
 
-def _class_list(given: list[str], formats: list[TubeFormat]) -> list[str]:
+def _class_list(given: list[str] | None, formats: list[TubeFormat]) -> list[str] | None:
     """Return the names that ``--classes`` gives, and refuse before any work what the export would refuse."""
     from skstp.io.formats.rows import UNNAMED
-    from skstp.io.tubes import FORMATS
 
-    names = [name.strip() for text in given for name in text.split(",")]
-    if not any(FORMATS[kind].lists_classes for kind in formats):
-        raise typer.BadParameter("it needs --format yolo, coco or cvat", param_hint="--classes")
-    if "" in names or len(set(names)) < len(names):
-        raise typer.BadParameter("a name is empty or given twice", param_hint="--classes")
-    if UNNAMED not in names:
+    if (names := options.class_list(given, formats)) and UNNAMED not in names:
         remedy = f"add it, as in {','.join([*names, UNNAMED])}"
         raise typer.BadParameter(f"proposals are of the class {UNNAMED!r}, so {remedy}", param_hint="--classes")
     return names
@@ -184,12 +177,7 @@ def propose(
         list[TubeFormat] | None,
         typer.Option("--format", "-f", case_sensitive=False, help="Export to this format, csv by default. Repeatable."),
     ] = None,
-    classes: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="A,B,...", help="The classes of yolo, coco and cvat, in order. Proposals are of 'object'."
-        ),
-    ] = None,
+    classes: options.Classes = None,
     top: Annotated[
         Any, options.count_option(least=0, help="The tubes in the overlay; auto is one for each object.")
     ] = "auto",
@@ -222,7 +210,7 @@ def propose(
       skstp propose videos/ -o results --preset fast --json
     """
     formats = formats or [TubeFormat.CSV]
-    classes = _class_list(classes, formats) if classes else None
+    classes = _class_list(classes, formats)
     job = Job(
         preset, n_proposals, seed, split_shots, top, formats, overlay, page, jobs, overwrite, classes, settings, cache
     )

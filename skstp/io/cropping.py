@@ -28,7 +28,7 @@ def to_whole_frame(tubes: Tubes) -> Tubes:
         return tubes
     shape = (video := tubes.video.uncropped).frame_shape
     masks = _wrapped(tubes, lambda mask: PlacedMask(mask, crop, shape), shape)
-    return replace(tubes, boxes=tubes.boxes + np.float32(crop[:2] * 2), masks=masks, frame_shape=shape, video=video)
+    return replace(tubes, boxes=tubes.boxes + np.array(crop[:2] * 2), masks=masks, frame_shape=shape, video=video)
 
 
 def to_crop(tubes: Tubes, video: Video) -> Tubes:
@@ -37,7 +37,7 @@ def to_crop(tubes: Tubes, video: Video) -> Tubes:
     if (crop := video.crop) is None:
         return tubes
     shape = shape_of(crop)
-    boxes = (tubes.boxes - np.float32(crop[:2] * 2)).clip(0, shape[::-1] * 2)
+    boxes = (tubes.boxes - np.array(crop[:2] * 2)).clip(0, shape[::-1] * 2)
     boxes[box_area(boxes) == 0] = np.nan
     masks = _wrapped(tubes, lambda mask: CroppedMask(mask, crop), shape)
     handle = tubes.video and replace(tubes.video, crop=crop)

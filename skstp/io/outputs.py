@@ -31,6 +31,11 @@ _OUR_FOLDERS = re.compile(rf"unfinished-[0-9a-f]{{16}}|(.+\.)?{_ASIDE}-\d+|label
 _SEGMENT_LABELS = "labels.npy", "labels-libsvx", "hierarchy.npz"
 
 
+def is_our_folder(path: Path) -> bool:
+    """Return whether all of a folder is one result, an unfinished run, or results that were moved aside."""
+    return path.is_dir() and bool(_OUR_FOLDERS.fullmatch(path.name) or RunRecord.read(path).whole)
+
+
 def without_results(paths: Iterable[Path]) -> list[Path]:
     """Return the files and folders that skstp did not write, and that a search for videos may therefore take.
 
@@ -40,7 +45,7 @@ def without_results(paths: Iterable[Path]) -> list[Path]:
 
     def is_result(path: Path) -> bool:
         with suppress(ValueError, OSError):  # a record that cannot be read claims nothing
-            if path.is_dir() and (_OUR_FOLDERS.fullmatch(path.name) or RunRecord.read(path).whole):
+            if is_our_folder(path):
                 return True
             if entry := record_of(path.parent).entries.get(path.name):
                 return path.is_dir() or entry.sha256 is None or not find_change(path, entry)
@@ -118,7 +123,8 @@ class OutputFolder:
         The paths and `Video` handles that the run reads: videos, labels, a saved pipeline. None is allowed.
     settings : dict, optional
         All that the files depend on, as JSON. With them the writer's files belong together: the same settings only
-        add what is missing, and overwriting also removes the earlier files that are not among ``names``.
+        add what is missing, and overwriting also removes the earlier files that are not among ``names``. The
+        record then also says where the `Video` among ``inputs`` lies, so that ``skstp export`` finds it.
     unrecorded : collection of str
         Those of ``names`` that look like the work of a release which kept no record of them. If the record does not
         know them, overwriting moves them aside, where it would otherwise be refused.
@@ -199,6 +205,16 @@ class OutputFolder:
         if not self.overwrite:
             raise FileExistsError(f"{path} exists. Choose another --output, or pass --overwrite.")
 
+    def _place_of_video(self) -> str | None:
+        """Return the way from the folder to the video, which holds when the two are moved together."""
+        if (video := next((each for each in self.inputs if hasattr(each, "source")), None)) is None:
+            return None
+        path = Path(video.name).expanduser().absolute()
+        path = path.parent.resolve() / path.name  # A link keeps the name that the user gave it.
+        with suppress(ValueError):  # No way leads from one drive to another on Windows.
+            path = Path(os.path.relpath(path, self.path.resolve()))
+        return path.as_posix()
+
     def _publish(self, new: Path, old: Path) -> None:
         """Take the old files out, record the new ones, and bring them in. After any step, the record is true."""
         entries = {path.name: Entry.of(path, self.writer) for path in sorted(new.iterdir())}
@@ -218,7 +234,8 @@ class OutputFolder:
             for name, entry in record.entries.items()
             if name not in (*delete, *set_aside)
         }
-        RunRecord(stay | entries, self.settings or record.settings).write(new)
+        video = self._place_of_video() if self.settings else record.video
+        RunRecord(stay | entries, self.settings or record.settings, video=video).write(new)
         for name in (RECORD, *entries):
             (new / name).replace(self.path / name)
         if set_aside:

@@ -1,6 +1,6 @@
 """``skstp-run.json``: what skstp wrote into a folder, with a checksum of each file.
 
-Names in a record are only ever compared with those found in its folder, so a record cannot point outside it.
+The names of its files are only ever compared with those found in its folder, so they cannot point outside it.
 """
 
 import hashlib
@@ -65,11 +65,13 @@ class RunRecord:
     """The entries of a folder that skstp wrote, and the settings of the run that can be added to.
 
     ``whole`` says that the folder is a single result, such as a YOLO dataset, and not a place for several.
+    ``video`` is where the run's video lay, from the folder. It is only a hint: ``settings`` has the video's digest.
     """
 
     entries: dict[str, Entry] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     whole: bool = False
+    video: str | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "RunRecord":
@@ -85,15 +87,21 @@ class RunRecord:
                 entries, whole = {name: Entry(**entry) for name, entry in stored["files"].items()}, stored["whole"]
             if not all(isinstance(entry.sha256, dict | None) for entry in entries.values()):
                 raise TypeError("checksums must be given by name")
-            settings = dict(stored["settings"])
+            settings, video = dict(stored["settings"]), stored.get("video") and str(stored["video"])
         except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError, IsADirectoryError):
             raise ValueError(f"{path} is damaged, or is not skstp's. Move it away, or write somewhere else.") from None
         except ValueError as error:
             raise ValueError(f"Cannot read {path}: {error}") from None
         present = {child.name for child in folder.iterdir()} - {RECORD}
-        return cls({name: entry for name, entry in entries.items() if name in present}, settings, whole)
+        return cls({name: entry for name, entry in entries.items() if name in present}, settings, whole, video)
 
     def write(self, folder: Path) -> None:
         files = {name: entry._asdict() for name, entry in sorted(self.entries.items())}
-        stored = {"version": VERSION, "whole": self.whole, "settings": self.settings, "files": files}
+        stored = {
+            "version": VERSION,
+            "whole": self.whole,
+            "video": self.video,
+            "settings": self.settings,
+            "files": files,
+        }
         (folder / RECORD).write_text(json.dumps(stored, indent=2) + "\n", "utf-8")

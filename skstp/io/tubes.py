@@ -160,7 +160,7 @@ def read_tubes(
     with _naming(path, name):
         tubes = FORMATS[name].read(path, hints)
         tubes = tubes if hints.frames is None else tubes.reindex(hints.frames)
-    observed = tubes.present.any(axis=0) if keyframes else tubes.observed
+    observed: Any = tubes.present.any(axis=0) if keyframes else tubes.observed
     tubes = replace(tubes, frame_shape=shape or tubes.frame_shape, video=handle, observed=observed)
     return to_crop(tubes, given) if given else tubes
 

@@ -73,4 +73,6 @@ def choose_member(members: Sequence[Member], hints: Hints) -> Member:
             f"none of its videos has the content of {hints.video.name}. "
             f"If that is another encoding of one, give the name that it has in {INDEX} as video_id=."
         )
+    if hints.video_id is None and hints.video:  # Copies of a video are told apart by their names.
+        members = [member for member in members if member.name == hints.video.stem] or members
     return members[hints.choose_video([(member.name,) for member in members])]

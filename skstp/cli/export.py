@@ -1,0 +1,256 @@
+"""``skstp export``"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import skstp
+from skstp.cli import labelled, options
+from skstp.cli.console import counted, print_result, progress_bars, say
+from skstp.cli.exportable import Result, find_results, with_reviews
+from skstp.cli.options import TubeFormat
+from skstp.cli.selection import AUTO, Selection, parse_ids
+from skstp.io.atomic import check_not_input
+from skstp.io.outputs import OutputFolder
+
+if TYPE_CHECKING:
+    from skstp.tubes import Tubes
+
+_DATASETS = (TubeFormat.YOLO, TubeFormat.DAVIS)
+
+
+class Shapes(StrEnum):
+    BOXES = "boxes"
+    POLYGONS = "polygons"
+    MASKS = "masks"
+
+
+@dataclass
+class Export:
+    """What to write. ``style`` has the arguments that the writers share, and ``summary`` grows as they work."""
+
+    results: list[Result]
+    selection: Selection
+    format: TubeFormat
+    style: dict[str, Any]
+    overwrite: bool
+    inputs: list[Any]
+    pipeline: Any
+    n_jobs: int
+    summary: list[dict[str, Any]] = field(default_factory=list)
+
+    def shots(self, result: Result) -> Iterator["Tubes"]:
+        """Yield what is exported of a video. Nothing is read or followed until a writer has checked its path."""
+        shots: Any = result.shots()
+        if result.review:
+            with progress_bars(result.name):
+                shots = [
+                    skstp.review.apply_review(result.review, shots, result.video, self.pipeline, n_jobs=self.n_jobs)
+                ]
+        n_tubes = n_frames = 0
+        has_alternatives = False
+        for shot in self.selection.apply(shots, result.path):
+            n_tubes, n_frames = n_tubes + int(shot.present.any(axis=1).sum()), n_frames + int(shot.observed.sum())
+            has_alternatives |= shot.primary.any() and not shot.primary.all()
+            yield shot
+        if has_alternatives and self.format in _DATASETS and not self.selection.ids:
+            say(f"warning: {result.path} has several tubes for each object. Choose with --review or --tubes auto")
+        self.summary.append({"name": result.name, "source": str(result.path), "tubes": n_tubes, "frames": n_frames})
+
+    def write_one(self, path: Path) -> list[Path]:
+        (result,) = self.results
+        check_not_input(path, self.inputs)
+        skstp.io.write_tubes(self.shots(result), path, self.format, self.overwrite, video=result.video, **self.style)
+        return [path]
+
+    def write_dataset(self, path: Path, val: Any) -> list[Path]:
+        from skstp.io.formats.members import read_members
+
+        check_not_input(path, self.inputs)
+        videos, names = [each.video for each in self.results], [each.name for each in self.results]
+        chosen = self.style | ({} if val is None else {"val": val})
+        tubes = list(map(self.shots, self.results))
+        skstp.io.write_dataset(videos, tubes, path, self.format, self.overwrite, names=names, **chosen)
+        for entry, member in zip(self.summary, read_members(path), strict=True):
+            entry |= {"name": member.name, "split": member.split}
+        return [path]
+
+    def write_files(self, folder: Path) -> list[Path]:
+        """Write a file for each video, named after it."""
+        from skstp.io.tubes import FORMATS
+
+        files = [Path(f"{result.name}{FORMATS[self.format].suffix}") for result in self.results]
+        output = OutputFolder(folder, "export", list({file.parts[0] for file in files}), self.overwrite, self.inputs)
+        with output.writing() as new, TemporaryDirectory(prefix="skstp-") as scratch:
+            tubes, style = list(map(self.shots, self.results)), self.style
+            if len(tubes) > 1 and FORMATS[self.format].lists_classes and "classes" not in style:
+                tubes, classes = _with_common_classes(tubes, Path(scratch))
+                style = style | {"classes": classes}
+            for result, shots, file in zip(self.results, tubes, files, strict=True):
+                skstp.io.write_tubes(shots, new / file, self.format, video=result.video, **style)
+        return [folder / file for file in files]
+
+
+def _with_common_classes(tubes: list[Iterator["Tubes"]], scratch: Path) -> tuple[list[Iterator["Tubes"]], list[str]]:
+    """Run through the shots of all videos for their classes, and return them again from files."""
+    from skstp.io.formats.rows import UNNAMED
+
+    names: set[str] = set()
+
+    def noting_names(shots: Iterator["Tubes"]) -> Iterator["Tubes"]:
+        for shot in shots:
+            names.update(name or UNNAMED for name in shot.names or [""] * len(shot))
+            yield shot
+
+    files = [scratch / f"{number}.tubes" for number in range(len(tubes))]
+    for shots, file in zip(tubes, files, strict=True):
+        skstp.io.write_tubes(noting_names(shots), file)
+    return list(map(skstp.io.read_shots, files)), sorted(names)
+
+
+def _format_and_form(format: TubeFormat | None, output: Path) -> tuple[TubeFormat, bool]:
+    """Return the format, and whether ``--output`` names a file of it."""
+    from skstp.io.tubes import FORMATS
+
+    by_suffix = {entry.suffix: TubeFormat(name) for name, entry in FORMATS.items() if entry.suffix}
+    named = None if output.is_dir() else by_suffix.get(output.suffix.lower())
+    if not (format := format or named):
+        raise typer.BadParameter(f"give one of {', '.join(TubeFormat)}", param_hint="--format")
+    if named and named != format:
+        raise typer.BadParameter(f"{output.name} is the name of a {named} file, not of {format}", param_hint="--output")
+    return format, bool(named)
+
+
+def _share_or_names(text: str) -> float | list[str]:
+    is_share = re.fullmatch(r"0|0?[.,]\d+", text := text.strip())
+    return float(text.replace(",", ".")) if is_share else [name.strip() for name in text.split(",")]
+
+
+def _check_videos(results: list[Result], is_dataset: bool) -> None:
+    """Refuse, before any work, the results that need a video and have none."""
+    for result in (result for result in results if result.video is None):
+        if result.review and result.review.n_boxes:
+            purpose = "to follow the drawn boxes"
+        elif is_dataset:
+            purpose = "for the images of the dataset"
+        else:
+            continue
+        raise FileNotFoundError(
+            f"The video of {result.path} is needed {purpose}, but it is not known, or was moved or changed. "
+            "Give it, or its folder, as --video."
+        )
+
+
+def export(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="RESULTS...", help="Folders that propose or follow wrote, or labels in any format."),
+    ],
+    output: Annotated[
+        Path, options.output_option("PATH", "The folder to write to, or for one video a file, such as a.xml.")
+    ] = Path("skstp-export"),
+    format: Annotated[
+        TubeFormat | None, typer.Option("--format", "-f", case_sensitive=False, help="By default, that of --output.")
+    ] = None,
+    reviews: Annotated[
+        list[Path] | None,
+        typer.Option("--review", metavar="PATH", help="A review from the page, or a folder of them. Repeatable."),
+    ] = None,
+    ids: Annotated[
+        Any,
+        typer.Option("--tubes", metavar="IDS|auto", parser=parse_ids, help="As in 3,7,10-12, or one for each object."),
+    ] = None,
+    min_score: Annotated[float | None, typer.Option(metavar="X", help="Leave out tubes with a lower score.")] = None,
+    name: Annotated[str | None, typer.Option(metavar="CLASS", help="The class of the tubes that have none.")] = None,
+    stride: options.Stride = 1,
+    shapes: Annotated[
+        Shapes | None,
+        typer.Option(case_sensitive=False, help="polygons makes yolo a dataset for segmentation. See the manual."),
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, metavar="X", help="How far off cvat's boxes may be, as a share of their size: 0.05."
+        ),
+    ] = None,
+    classes: options.Classes = None,
+    val: Annotated[
+        Any,
+        typer.Option(
+            metavar="X|A,B", parser=_share_or_names, help="The videos to validate on: a share (0.2), or names."
+        ),
+    ] = None,
+    video: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The video or folder of videos, if the results do not know it.")
+    ] = None,
+    label_format: labelled.LabelFormat = None,
+    first_frame: labelled.FirstFrame = None,
+    video_id: labelled.VideoId = None,
+    skip_missing: Annotated[
+        bool, typer.Option("--skip-missing", help="Leave out the videos that have no review, or no labels.")
+    ] = False,
+    preset: options.Preset = "default",
+    settings: options.Settings = None,
+    cache: options.Cache = None,
+    jobs: options.Jobs = -1,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Apply a review, choose tubes, and write them in another format.
+
+    Boxes that were drawn in a review are followed, with --preset. In yolo and davis, several videos become one dataset.
+    In the other formats each gets a file.
+
+    \b
+    Examples:
+      skstp export results --review review.json -f yolo -o dataset
+      skstp export results --tubes auto --min-score 0.5 -o clip.xml
+      skstp export labels/ --video videos/ -f yolo -o dataset --val 0.3
+    """
+    format, is_file = _format_and_form(format, output)
+    if tolerance is not None and (format != TubeFormat.CVAT or shapes not in (None, Shapes.BOXES)):
+        raise typer.BadParameter("it needs --format cvat, with boxes", param_hint="--tolerance")
+    if val is not None and format not in _DATASETS:
+        raise typer.BadParameter("it needs --format yolo or davis", param_hint="--val")
+    if reviews and ids == AUTO:
+        raise typer.BadParameter("a review has made that choice already", param_hint="--tubes auto")
+    style = {
+        "classes": options.class_list(classes, [format]),
+        "shapes": shapes and shapes.value,
+        "tolerance": tolerance,
+    }
+    style = {key: value for key, value in style.items() if value is not None}
+
+    reading = {"format": label_format, "first_frame": first_frame, "video_id": video_id}
+    results = find_results(paths, video, reading, skip_missing)
+    results = with_reviews(results, reviews, skip_missing) if reviews else results
+    if len(results) > 1 and is_file:
+        raise typer.BadParameter(f"there are {len(results)} videos, so name a folder", param_hint="--output")
+    if len(results) > 1 and isinstance(ids, list):
+        raise typer.BadParameter(f"ids are those of one video, and there are {len(results)}", param_hint="--tubes")
+    is_dataset = format in _DATASETS and bool(len(results) > 1 or results[0].video or val is not None)
+    _check_videos(results, is_dataset)
+    follows = any(result.review and result.review.n_boxes for result in results)
+    pipeline = options.fitted_pipeline(preset, settings, cache) if follows else preset
+    inputs = [*(reviews or ()), *(each for result in results for each in (result.path, result.video))]
+    job = Export(results, Selection(ids, min_score, name, stride), format, style, overwrite, inputs, pipeline, jobs)
+    if is_dataset:
+        files = job.write_dataset(output, val)
+    else:
+        files = job.write_one(output) if is_file or format in _DATASETS else job.write_files(output)
+    if format in _DATASETS and not is_dataset:
+        say(f"warning: {output} has labels and no images, as the video was not found. Give it as --video")
+    lines = [
+        f"{entry['name']}: {counted(tube=entry['tubes'], frame=entry['frames'])}"
+        + (f", for {entry['split']}" if is_dataset else "")
+        for entry in job.summary
+    ]
+    print_result(
+        as_json, {"videos": job.summary, "files": list(map(str, files))}, [*lines, *(f"  {file}" for file in files)]
+    )
