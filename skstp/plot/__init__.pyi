@@ -8,4 +8,5 @@ from .figures import plot_tubes as plot_tubes
 from .movies import write_supervoxel_video as write_supervoxel_video
 from .movies import write_tubes_video as write_tubes_video
 from .report import write_evaluation_page as write_evaluation_page
+from .viewer import write_page_and_video as write_page_and_video
 from .viewer import write_tubes_page as write_tubes_page

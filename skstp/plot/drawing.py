@@ -75,10 +75,22 @@ def draw_tubes(
     >>> draw_tubes(frame, Tubes([[40, 30, 100, 90]]), 0, max_side=80).shape
     (60, 80, 3)
     """
-    plain = shrink(frame, max_side)
+    return draw_tubes_on(shrink(frame, max_side), frame.shape[:2], tubes, index, masks=masks, truth=truth)
+
+
+def draw_tubes_on(
+    plain: np.ndarray,
+    frame_shape: tuple[int, ...],
+    tubes: Tubes,
+    index: int,
+    *,
+    masks: bool = True,
+    truth: Tubes | None = None,
+) -> np.ndarray:
+    """Do as `draw_tubes` does, on a frame that was shrunk from ``frame_shape`` already."""
     image = plain.copy()
     shape = image.shape[0], image.shape[1]
-    scale = np.tile(np.divide(shape, frame.shape[:2])[::-1], 2)
+    scale = np.tile(np.divide(shape, frame_shape)[::-1], 2)
     ids = tubes.ids.tolist()
     ranks = np.flatnonzero(~np.isnan(tubes.boxes[:, index, 0]))[::-1].tolist()
     if masks and tubes.masks is not None:

@@ -3,6 +3,7 @@
 import base64
 import os
 from functools import cache
+from importlib import resources
 from typing import Any
 
 import cv2
@@ -31,6 +32,19 @@ def _environment() -> jinja2.Environment:
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
+
+
+def import_map(folder: str) -> dict[str, dict[str, str]]:
+    """Return the JavaScript modules of a folder of the templates, each inside a URL, for a page to import.
+
+    A module inside a URL has no folder to import from, so its relative imports are turned into names of this map.
+    """
+    files = sorted(resources.files("skstp.plot").joinpath("templates", folder).iterdir(), key=lambda file: file.name)
+    imports = {}
+    for file in (file for file in files if file.name.endswith(".js")):
+        name, source = f"{folder}/{file.name}", file.read_text("utf-8").replace(' "./', f' "{folder}/')
+        imports[name] = data_url(f"{source}//# sourceURL={name}".encode(), "text/javascript")
+    return {"imports": imports}
 
 
 def write_page(template: str, path: str | os.PathLike[str], overwrite: bool, **values: Any) -> None:

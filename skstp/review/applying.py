@@ -141,17 +141,14 @@ def apply_review(
     -------
     Tubes
         On all frames of the results, with the ids that the page showed. A shot in which nothing was kept or dropped is
-        not ``observed``, so it is not exported as empty. A tube has the score of its longest part, or 1 if it was only
+        not ``observed``, so it is not exported as empty. A tube has the score of its first part, or 1 if it was only
         drawn.
     """
     if not isinstance(review, Review):
         raise TypeError(f"apply_review takes a Review, then tubes; got a {type(review).__name__}. Use read_review.")
     shots = _used_tubes(review, tubes)
     timeline, parts = Tubes.concatenate([shot[:0] for shot in shots]), _parts(review, shots)
-    scores = {
-        tube_id: max(own, key=lambda part: part.present.sum()).scores[0] if own else 1.0
-        for tube_id, own in parts.items()
-    }
+    scores = {tube_id: own[0].scores[0] if own else 1.0 for tube_id, own in parts.items()}
     if review.n_boxes:
         from skstp.shots.following import follow
 
@@ -164,7 +161,7 @@ def apply_review(
         piece for tube in review.tubes for piece in _as_pieces_of(tube, parts[tube.id], scores[tube.id], has_masks)
     ]
     kept = Tubes.concatenate([timeline, *pieces], shared_ids="merge")
-    reviewed = kept.present.any(axis=0)
+    reviewed = np.array(kept.present.any(axis=0))
     for first, last in review.shots:
         reviewed[np.searchsorted(kept.frames, first) : np.searchsorted(kept.frames, last, "right")] = True
     return replace(kept, observed=kept.observed & reviewed, names=kept.names if any(kept.names or ()) else None)

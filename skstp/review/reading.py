@@ -19,14 +19,14 @@ MAX_BYTES = 2**26
 def _number(entry: dict[str, Any], key: str, place: str) -> int:
     value = entry.get(key)
     require(type(value) is int and 0 <= value <= MAX_ID, f'"{key}" in {place} is not a whole number from 0')
-    return entry[key]  # type: ignore[no-any-return]
+    return entry[key]
 
 
 def _entries(entry: dict[str, Any], key: str, place: str) -> list[dict[str, Any]]:
     found = entry.get(key)
     is_sound = isinstance(found, list) and all(isinstance(each, dict) for each in found)
     require(is_sound, f'"{key}" in {place} is not a list of objects')
-    return entry[key]  # type: ignore[no-any-return]
+    return entry[key]
 
 
 def _spans(entries: list[dict[str, Any]], place: str) -> list[tuple[int, int]]:

@@ -174,7 +174,8 @@ def test_a_tube_has_one_id_in_the_page_the_overlay_and_every_file(cli, interrupt
     page = json.loads(re.search('<script id="clip".*?>(.*?)</script>', Path("out/index.html").read_text("utf-8"))[1])
     assert [tube["id"] for shot in page["shots"] for tube in shot["tubes"]] == list(range(15))
     picked = page["shots"][2]["tubes"][1]["id"]
-    shown = {frame["number"]: frame["boxes"][1] for frame in page["frames"][24:] if frame["boxes"][1]}
+    frames = [frame for first, last in page["shots"][2]["tubes"][1]["spans"] for frame in range(first, last + 1)]
+    shown = dict(zip(frames, read_tubes("out/proposals.tubes").select(picked).boxes[0, frames], strict=True))
     for name in (".tubes", ".csv", "-coco.json", "-cvat.xml", "-yolo"):
         tube = read_tubes(f"out/proposals{name}", video="film.avi").select(picked)
         assert np.flatnonzero(tube.present[0]).tolist() == list(shown), name

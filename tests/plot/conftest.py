@@ -7,6 +7,8 @@ from playwright.sync_api import sync_playwright
 
 from skstp import Tubes
 from skstp.io import open_video, read_hierarchy
+from skstp.plot import write_tubes_page
+from tests.plot.browsing import ReviewPage
 
 
 @pytest.fixture
@@ -23,6 +25,17 @@ def tubes(clip):
     boxes = np.stack([x, y, x + 50, y + 25], axis=-1).astype(float)
     boxes[1, 6:] = np.nan
     return Tubes(boxes, np.linspace(0.9, 0.2, 8), frame_shape=(120, 160), video=open_video(clip))
+
+
+@pytest.fixture
+def squares(clip):
+    """Six squares with masks, in two rows, that move right by a pixel a frame. Then a box around the upper row."""
+    masks = np.zeros((7, 12, 120, 160), bool)
+    for rank, frame in np.ndindex(6, 12):
+        x, y = 10 + 50 * (rank % 3) + frame, 20 + 60 * (rank // 3)
+        masks[rank, frame, y : y + 20, x : x + 20] = True
+    masks[6] = masks[:3].any(axis=0)
+    return Tubes.from_masks(masks, scores=np.linspace(0.9, 0.3, 7), primary=np.arange(7) < 6, video=open_video(clip))
 
 
 @pytest.fixture
@@ -45,16 +58,36 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Open a file in the browser. The test fails if the page logs an error or asks for anything but itself."""
-    faults = []
-    with browser.new_context(offline=True) as context:
+    faults, contexts = [], {}
 
-        def open_page(path):
-            page = context.new_page()
-            page.on("pageerror", lambda error: faults.append(error.message))
-            page.on("console", lambda message: faults.append(message.text))
-            page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
-            page.goto(path.as_uri())
-            return page
+    def open_page(path, **device):
+        if (key := repr(device)) not in contexts:
+            contexts[key] = browser.new_context(offline=True, **device)
+        page = contexts[key].new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda message: faults.append(message.text))
+        own = (path.as_uri(), "data:", "blob:")
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.goto(path.as_uri())
+        return page
 
-        yield open_page
+    yield open_page
+    for context in contexts.values():
+        context.close()
     assert faults == []
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "index.html"
+
+
+@pytest.fixture
+def review(path, visit):
+    """Write a review page, and open it."""
+
+    def open_review(tubes, video=None, device=None, **options):
+        write_tubes_page(tubes, path, video, overwrite=True, **options)
+        return ReviewPage(visit(path, **device or {}), path)
+
+    return open_review
