@@ -57,7 +57,7 @@ class Export:
         has_alternatives = False
         for shot in self.selection.apply(shots, result.path):
             n_tubes, n_frames = n_tubes + int(shot.present.any(axis=1).sum()), n_frames + int(shot.observed.sum())
-            has_alternatives |= shot.primary.any() and not shot.primary.all()
+            has_alternatives |= 0 < int(shot.primary.sum()) < len(shot)
             yield shot
         if has_alternatives and self.format in _DATASETS and not self.selection.ids:
             say(f"warning: {result.path} has several tubes for each object. Choose with --review or --tubes auto")

@@ -62,7 +62,8 @@ class _Videos:
 
     @cached_property
     def _by_content(self) -> dict[str, Any]:
-        return {skstp.io.open_video(video).fingerprint(): video for video in self.in_folder or [self.source]}
+        videos: list[Any] = self.in_folder or [self.source]
+        return {skstp.io.open_video(video).fingerprint(): video for video in videos}
 
     def of_run(self, folder: Path) -> "Video | None":
         """Return the video of a run: the one given, or else the one that it recorded, if that is there unchanged."""
@@ -99,6 +100,12 @@ def _runs_below(root: Path) -> Iterator[Path]:
             yield from _runs_below(child)
 
 
+def _holds_label_files(folder: Path) -> bool:
+    """Return whether a folder holds the labels of several videos, and not itself a format such as YOLO."""
+    suffixes = {file.suffix.lower() for file in folder.glob("[!.]*")}
+    return bool(suffixes & {_SUFFIX, ".csv", ".xml"}) and suffixes.isdisjoint([".txt", ".png", ".yaml", ".yml"])
+
+
 def _results_at(path: Path, videos: _Videos, reading: dict[str, Any], skip_missing: bool) -> list[Result]:
     """Return the runs below a folder, the labels of a folder of videos, or the tubes of one file."""
 
@@ -114,6 +121,10 @@ def _results_at(path: Path, videos: _Videos, reading: dict[str, Any], skip_missi
         root = Path(videos.source).expanduser()
         files = labelled.label_files(videos.in_folder, root, path, skip_missing)
         return [result(file, skstp.io.open_video(video), video.relative_to(root)) for video, file in files.items()]
+    if path.is_dir() and not reading["format"] and _holds_label_files(path):
+        raise ValueError(
+            f"{path} holds files of labels. Name the files, or give the folder of their videos as --video."
+        )
     if path in _tubes_of_run(path.parent) and (videos.in_folder or not videos.source):
         return [result(path, videos.of_run(path.parent), Path(path.stem))]
     return [result(path, skstp.io.open_video(videos.source) if videos.source else None, Path(path.resolve().stem))]

@@ -53,7 +53,8 @@ class Selection:
         has_scores = has_primary = False
         for shot in shots:
             ids.update(shot.ids.tolist())
-            has_scores, has_primary = has_scores or not np.isnan(shot.scores).all(), has_primary or shot.primary.any()
+            has_scores |= not np.isnan(shot.scores).all()
+            has_primary |= bool(shot.primary.any())
             chosen = shot[self._is_chosen(shot), -(shot.start // shot.stride) % self.stride :: self.stride]
             if self.name:
                 chosen = chosen.rename([name or self.name for name in chosen.names or [""] * len(chosen)])

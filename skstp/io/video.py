@@ -93,8 +93,8 @@ class Video:
     @property
     def stem(self) -> str:
         """The name of the video's folder, or of its file without the suffix."""
-        path = Path(self.name)
-        return path.resolve().name if isinstance(self.source, ImageSequence) else path.stem
+        path = Path(os.path.abspath(self.name))  # noqa: PTH100, as Path.resolve would take a link's target
+        return path.name if isinstance(self.source, ImageSequence) else path.stem
 
     @property
     def _chosen(self) -> range:

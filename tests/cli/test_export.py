@@ -164,6 +164,7 @@ def test_tubes_of_another_video_are_refused(cli):
         ("labels --video videos -f csv -o labels --overwrite", "read as input"),
         ("results/a -f yolo -o results --overwrite", "read as input"),
         ("results/a -o labels/b.csv", "exists"),
+        ("labels -f mot", "Name the files"),
         ("nothing -f csv", "no file or folder"),
     ],
 )

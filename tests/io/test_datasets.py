@@ -3,8 +3,8 @@ import pytest
 import yaml
 
 from skstp.datasets import load_davis
-from skstp.io import read_tubes, write_dataset, write_tubes
-from skstp.io.formats.members import read_members
+from skstp.io import open_video, read_tubes, write_dataset, write_tubes
+from skstp.io.formats.members import digest_of, read_members
 from tests.folders import contents
 from tests.io.samples import SHAPE, assert_same, two_objects
 
@@ -81,3 +81,8 @@ def test_the_images_of_a_dataset_are_not_lost_to_an_export_with_none(tmp_path):
     with pytest.raises(FileExistsError, match="would be lost"):
         write_tubes(two_objects(), tmp_path, overwrite=True)
     assert contents(tmp_path) == before
+
+
+def test_stored_datasets_keep_finding_their_videos():
+    part = open_video(VIDEOS[0], start=2, crop=(0, 0, 9, 9), allow_partial=True)
+    assert digest_of(part) == "54bccc43acfb28f23d070a65f7c40d5b6e8cabcbf9abdcd24782b714f8d6ed71"

@@ -132,7 +132,7 @@ def _described(tubes: Tubes, objects: dict[str, dict[str, Any]]) -> Tubes:
     last = max((int(entry["id"]) for entry in objects.values()), default=-1)
     entries = [objects.get(str(index), {}) for index in tubes.ids.tolist()]
     ids = [entry["id"] if entry else (last := last + 1) for entry in entries]
-    names = tuple(str(entry.get("name", "")) for entry in entries)
+    names = tuple(str(entry.get("name") or "") for entry in entries)
     scores = np.array([entry.get("score") for entry in entries], float)
     return replace(tubes, ids=np.array(ids, int), scores=scores, names=names if any(names) else None)[np.argsort(ids)]
 

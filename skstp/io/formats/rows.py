@@ -176,7 +176,9 @@ def gather(
     frame_shape: tuple[int, int] | None = None,
 ) -> Tubes:
     """Make tubes of rows, if they can belong to the video. ``labelled`` are the frames that the file lists, sorted."""
-    by_id = _by_id(row for row in rows if row.is_keyframe or not hints.keyframes)
+    by_id = _by_id(rows)
+    if hints.keyframes:  # Of a tube that marks none, every box counts.
+        by_id = {key: {t: row for t, row in tube.items() if row.is_keyframe} or tube for key, tube in by_id.items()}
     tubes, frames = list(by_id.values()), sorted({frame for tube in by_id.values() for frame in tube})
     labelled = covered_frames(frames) if labelled is None else labelled
     if labelled and labelled[0] < 0:

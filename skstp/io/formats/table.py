@@ -29,7 +29,7 @@ _SPELLINGS = {
 }
 _TEXT_FIELDS = ("name", "occluded", "keyframe", "video")
 _OPTIONAL_FIELDS = ("score", *_TEXT_FIELDS)
-_TRUE = ("1", "1.0", "true", "yes", "y", "x")
+_TRUE, _FALSE = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n", "")
 _SOME_ID = re.compile(r".*([\W_](id|ID|Id)|[a-z]I[dD])")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
@@ -77,7 +77,7 @@ def _tube(line: Line, column: int) -> Hashable:
     return None if (number := line.integer(column)) == -1 else number  # Trackers give -1 to what they do not follow.
 
 
-def _rows(lines: list[Line], columns: dict[str, int], first_frame: int) -> Iterator[Row]:
+def _rows(lines: list[Line], columns: dict[str, int], hints: Hints) -> Iterator[Row]:
     has_corners = "x1" in columns
     fields = ("x0", "y0", *(("x1", "y1") if has_corners else ("width", "height")))
     for line in lines:
@@ -86,16 +86,18 @@ def _rows(lines: list[Line], columns: dict[str, int], first_frame: int) -> Itera
             continue
         texts = (line.cells[columns[field]].strip() if field in columns else "" for field in _TEXT_FIELDS[:3])
         name, occluded, keyframe = texts
+        if hints.keyframes and keyframe.lower() not in _TRUE + _FALSE:
+            raise ValueError(f"{line.place}: {keyframe!r} does not say whether the box is a keyframe. Write 1 or 0.")
         name = name[1:] if name.startswith("'") and name[1:].startswith(_FORMULA_STARTS) else name
         yield Row(
             _tube(line, columns["tube"]) if "tube" in columns else OfClass(name),
-            line.integer(columns["frame"]) - first_frame,
+            line.integer(columns["frame"]) - (hints.first_frame or 0),
             (x0, y0, x1, y1) if has_corners else (x0, y0, x0 + x1, y0 + y1),
             line.number(columns["score"]) if "score" in columns else math.nan,
             name,
             occluded.lower() in _TRUE,
             place=line.place,
-            is_keyframe="keyframe" not in columns or keyframe.lower() in _TRUE,
+            is_keyframe=keyframe.lower() in _TRUE,
         )
 
 
@@ -132,7 +134,7 @@ def read(path: Path, hints: Hints) -> Tubes:
     if "tube" not in columns:
         _check_no_other_id(header)
     check_marks(lines, (column for field, column in columns.items() if field not in _TEXT_FIELDS), separator)
-    return gather(_rows(lines, columns, hints.first_frame or 0), hints)
+    return gather(_rows(lines, columns, hints), hints)
 
 
 def write(shots: Iterable[Tubes], path: Path, video: Video | None, style: Style) -> None:

@@ -106,6 +106,14 @@ def test_keyframes_of_the_other_formats(tmp_path):
     np.testing.assert_array_equal(read_tubes(tmp_path / "a.txt", keyframes=True).present, tubes.present)
 
 
+def test_a_tube_that_marks_no_keyframe_keeps_its_boxes_and_an_unknown_mark_is_refused(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,frame,x0,y0,x1,y1,keyframe\n0,0,1,1,5,5,\n0,1,1,1,5,5,0\n")
+    assert read_tubes(path, keyframes=True).present.tolist() == [[True, True]]
+    path.write_text(path.read_text() + "0,2,1,1,5,5,WAHR")
+    with pytest.raises(ValueError, match="line 4: 'WAHR'"):
+        read_tubes(path, keyframes=True)
+
+
 def test_cvat_keeps_every_mask(tmp_path):
     write_tubes(tubes := two_objects(ids=[0, 9]), tmp_path / "a.xml", shapes="masks")
     found = np.zeros((2, 5, *SHAPE), bool)
