@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 
 from skstp.io.video import shrink
+from skstp.masks.patches import Patch, patch_of
 from skstp.plot.colours import WHITE, Colour, tube_colour
 from skstp.plot.lettering import lettering
-from skstp.superpixels import resize_labels
+from skstp.superpixels import nearest_indices, resize_labels
 from skstp.tubes import Tubes
 
 _MASK_OPACITY = 0.35
@@ -35,13 +36,21 @@ def _draw_box(image: np.ndarray, box: np.ndarray, colour: Colour, text: str = ""
         draw_tag(image, text, (x0, y0), colour)
 
 
-def _tint(image: np.ndarray, plain: np.ndarray, mask: np.ndarray, colour: Colour) -> None:
+def _tint(image: np.ndarray, plain: np.ndarray, patch: Patch, colour: Colour) -> None:
     """Tint from the ``plain`` frame, so that it still shows through where many masks overlap."""
-    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8))
-    if width:
-        patch = np.s_[y : y + height, x : x + width]
-        tinted = cv2.transform(plain[patch], np.c_[(1 - _MASK_OPACITY) * np.eye(3), _MASK_OPACITY * np.array(colour)])
-        image[patch] = cv2.copyTo(tinted, mask[patch].astype(np.uint8), image[patch].copy())
+    if (mask := patch.draw()).size:
+        window = patch.window
+        tinted = cv2.transform(plain[window], np.c_[(1 - _MASK_OPACITY) * np.eye(3), _MASK_OPACITY * np.array(colour)])
+        image[window] = cv2.copyTo(tinted, mask.view(np.uint8), image[window].copy())
+
+
+def _shrunk(patch: Patch, frame_shape: tuple[int, ...], shape: tuple[int, int]) -> Patch:
+    """Return the patch in a smaller picture of the frame, so that a mask is never drawn at the frame's size."""
+    rows, columns = map(nearest_indices, frame_shape, shape)
+    top, bottom = np.searchsorted(rows, [patch.top, patch.top + len(patch.rows)]).tolist()
+    left, right = np.searchsorted(columns, [patch.left, patch.left + len(patch.columns)]).tolist()
+    rows, columns = patch.rows[rows[top:bottom] - patch.top], patch.columns[columns[left:right] - patch.left]
+    return patch._replace(rows=rows, columns=columns, left=left, top=top)
 
 
 def draw_tubes(
@@ -95,7 +104,8 @@ def draw_tubes_on(
     ranks = np.flatnonzero(~np.isnan(tubes.boxes[:, index, 0]))[::-1].tolist()
     if masks and tubes.masks is not None:
         for rank in ranks:
-            _tint(image, plain, resize_labels(tubes.frame_mask(rank, index), shape), tube_colour(ids[rank]))
+            patch = patch_of(tubes.masks[rank], range(tubes.n_frames)[index], tubes.boxes[rank, index].tolist())
+            _tint(image, plain, _shrunk(patch, frame_shape, shape), tube_colour(ids[rank]))
     if truth is not None:
         for box in truth.boxes[~np.isnan(truth.boxes[:, index, 0]), index]:
             _draw_box(image, box * scale, WHITE)

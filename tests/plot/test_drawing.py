@@ -7,6 +7,7 @@ from skstp import Tubes
 from skstp.plot import draw_tubes
 from skstp.plot.colours import TUBE_COLOURS, WHITE, tube_colour
 from skstp.plot.lettering import lettering
+from skstp.superpixels import resize_labels
 from skstp.tubes import box_of
 
 BLACK_FRAME = np.zeros((120, 160, 3), np.uint8)
@@ -35,6 +36,17 @@ def test_the_best_mask_tints_only_its_pixels():
     tinted, plain = (draw_tubes(BLACK_FRAME, Tubes.from_masks([mask, mask]), 0, masks=masks) for masks in (True, False))
     np.testing.assert_array_equal((tinted != plain).any(axis=2)[31:89, 41:99], mask[0, 31:89, 41:99])
     np.testing.assert_allclose(tinted[80, 50], 0.35 * np.array(tube_colour(0)), atol=1)
+
+
+@pytest.mark.parametrize("max_side", [80, 57])
+def test_a_mask_shrinks_with_the_frame(max_side):
+    mask = np.zeros((1, 120, 160), bool)
+    mask[0, 31:90, 41:100] = np.random.default_rng(0).random((59, 59)) < 0.5
+    tinted, plain = (
+        draw_tubes(BLACK_FRAME, Tubes.from_masks(mask), 0, masks=masks, max_side=max_side) for masks in (True, False)
+    )
+    is_free = ~plain.any(axis=2)
+    np.testing.assert_array_equal(tinted.any(axis=2)[is_free], resize_labels(mask[0], is_free.shape)[is_free])
 
 
 @pytest.mark.parametrize("box", [[np.nan] * 4, [-50, -50, -10, -10], [200, 0, 1e12, 50], [5, 5, 5, 5]])
