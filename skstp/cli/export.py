@@ -81,12 +81,15 @@ class Export:
             entry |= {"name": member.name, "split": member.split}
         return [path]
 
-    def write_files(self, folder: Path) -> list[Path]:
-        """Write a file for each video, named after it."""
+    def write_files(self, folder: Path, page: bool) -> list[Path]:
+        """Write a file for each video, named after it, and on request a page of that file."""
         from skstp.io.tubes import FORMATS
 
         files = [Path(f"{result.name}{FORMATS[self.format].suffix}") for result in self.results]
-        output = OutputFolder(folder, "export", list({file.parts[0] for file in files}), self.overwrite, self.inputs)
+        written = [each for file in files for each in (file, *[file.with_suffix(labelled.PAGE_SUFFIX)] * page)]
+        output = OutputFolder(
+            folder, "export", sorted({file.parts[0] for file in written}), self.overwrite, self.inputs
+        )
         with output.writing() as new, TemporaryDirectory(prefix="skstp-") as scratch:
             tubes, style = list(map(self.shots, self.results)), self.style
             if len(tubes) > 1 and FORMATS[self.format].lists_classes and "classes" not in style:
@@ -94,7 +97,10 @@ class Export:
                 style = style | {"classes": classes}
             for result, shots, file in zip(self.results, tubes, files, strict=True):
                 skstp.io.write_tubes(shots, new / file, self.format, video=result.video, **style)
-        return [folder / file for file in files]
+                if page:
+                    path = new / file.with_suffix(labelled.PAGE_SUFFIX)
+                    skstp.plot.write_tubes_page(skstp.io.read_shots(new / file), path, result.video)
+        return [folder / file for file in written]
 
 
 def _with_common_classes(tubes: list[Iterator["Tubes"]], scratch: Path) -> tuple[list[Iterator["Tubes"]], list[str]]:
@@ -132,13 +138,13 @@ def _share_or_names(text: str) -> float | list[str]:
     return float(text.replace(",", ".")) if is_share else [name.strip() for name in text.split(",")]
 
 
-def _check_videos(results: list[Result], is_dataset: bool) -> None:
+def _check_videos(results: list[Result], needs_frames: bool) -> None:
     """Refuse, before any work, the results that need a video and have none."""
     for result in (result for result in results if result.video is None):
         if result.review and result.review.n_boxes:
             purpose = "to follow the drawn boxes"
-        elif is_dataset:
-            purpose = "for the images of the dataset"
+        elif needs_frames:
+            purpose = "for its frames"
         else:
             continue
         raise FileNotFoundError(
@@ -189,6 +195,9 @@ def export(
     video: Annotated[
         str | None, typer.Option(metavar="PATH", help="The video or folder of videos, if the results do not know it.")
     ] = None,
+    page: Annotated[
+        bool, typer.Option("--page", help="Write a page too, to go on reviewing. The format is skstp.")
+    ] = False,
     label_format: labelled.LabelFormat = None,
     first_frame: labelled.FirstFrame = None,
     video_id: labelled.VideoId = None,
@@ -213,7 +222,9 @@ def export(
       skstp export results --tubes auto --min-score 0.5 -o clip.xml
       skstp export labels/ --video videos/ -f yolo -o dataset --val 0.3
     """
-    format, is_file = _format_and_form(format, output)
+    format, is_file = _format_and_form(format or (TubeFormat.SKSTP if page else None), output)
+    if page and (is_file or format != TubeFormat.SKSTP):
+        raise typer.BadParameter("it needs a folder as --output, and the format skstp", param_hint="--page")
     if tolerance is not None and (format != TubeFormat.CVAT or shapes not in (None, Shapes.BOXES)):
         raise typer.BadParameter("it needs --format cvat, with boxes", param_hint="--tolerance")
     if val is not None and format not in _DATASETS:
@@ -235,7 +246,7 @@ def export(
     if len(results) > 1 and isinstance(ids, list):
         raise typer.BadParameter(f"ids are those of one video, and there are {len(results)}", param_hint="--tubes")
     is_dataset = format in _DATASETS and bool(len(results) > 1 or results[0].video or val is not None)
-    _check_videos(results, is_dataset)
+    _check_videos(results, is_dataset or page)
     follows = any(result.review and result.review.n_boxes for result in results)
     pipeline = options.fitted_pipeline(preset, settings, cache) if follows else preset
     inputs = [*(reviews or ()), *(each for result in results for each in (result.path, result.video))]
@@ -243,7 +254,7 @@ def export(
     if is_dataset:
         files = job.write_dataset(output, val)
     else:
-        files = job.write_one(output) if is_file or format in _DATASETS else job.write_files(output)
+        files = job.write_one(output) if is_file or format in _DATASETS else job.write_files(output, page)
     if format in _DATASETS and not is_dataset:
         say(f"warning: {output} has labels and no images, as the video was not found. Give it as --video")
     lines = [

@@ -12,6 +12,8 @@ import skstp
 from skstp.cli.console import say
 from skstp.cli.options import TubeFormat, videos_in
 
+PAGE_SUFFIX = ".html"
+
 
 class Dataset(StrEnum):
     SEGTRACK = "segtrack"
@@ -55,7 +57,7 @@ def _named_after(videos: list[Path], root: Path, folder: Path) -> dict[Path, Pat
     entries = defaultdict(list)
     for place in {Path(), *places.values()}:
         for entry in sorted((folder / place).glob("*")):
-            if entry.resolve() not in taken:
+            if entry.resolve() not in taken and entry.suffix != PAGE_SUFFIX:
                 entries[place, _key(entry)].append(entry)
     owners: dict[Path, Path] = {}
     for video in videos:

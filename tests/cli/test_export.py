@@ -79,6 +79,18 @@ def test_a_review_is_applied_and_its_drawn_boxes_are_followed(cli):
     assert (found.present[1].sum() > 6, len(list(Path("dataset/images/train").iterdir()))) == (True, 12)
 
 
+def test_exported_tubes_get_a_page_for_another_review(cli):
+    for name in "abc":
+        review(name, whole(0, "cat"), whole(3, "dog"))
+    assert cli("export results --review reviews --page -o second").code == 0
+    for name in "abc":
+        content = content_of(read_tubes(f"second/{name}.tubes"), whole(3, "fox"))
+        assert content["results"] in Path(f"second/{name}.html").read_text("utf-8")
+        save(Path(f"reviews/{name}-review (1).json"), content)
+    assert cli("export second --video videos --review reviews -f csv -o third").code == 0
+    assert read_tubes("third/b.csv").names == ("fox",)
+
+
 def test_many_videos_become_one_dataset_that_fits_a_pipeline(cli):
     for name, label in zip("abc", ("fox", "cat", "dog"), strict=True):
         review(name, whole(0, label))
