@@ -15,6 +15,7 @@ from PIL import Image
 
 import skstp
 from tests.labelled_clips import write_labelled_clips
+from tests.review.reviews import content_of, kept, save
 
 ROOT = Path(__file__).parents[1]
 PAGES_WITH_COMMANDS = {"cli.md", "guide.md"}  # commands on other pages install things, or need a real dataset
@@ -39,6 +40,14 @@ def run_python(*arguments, folder):
     assert result.returncode == 0, result.stderr
 
 
+def save_reviews(folder):
+    """Stand in for the reader of the guide, who keeps a tube and draws a box on the page of each video."""
+    (folder / "reviews").mkdir()
+    for video in (folder / "videos").iterdir():
+        entries = kept(0, (0, 0, 11), name="person"), kept(100, name="person", boxes={5: (40, 30, 70, 60)})
+        save(folder / "reviews" / f"{video.stem}-review.json", content_of(skstp.propose(video), *entries))
+
+
 @pytest.fixture(scope="module")
 def clips(tmp_path_factory):
     write_labelled_clips(folder := tmp_path_factory.mktemp("clips"))
@@ -52,6 +61,8 @@ def clips(tmp_path_factory):
 )
 def test_the_snippets_of_a_page_run(page, clips, tmp_path):
     shutil.copytree(clips, tmp_path, dirs_exist_ok=True)
+    if page.name == "guide.md":
+        save_reviews(tmp_path)
     run_python("-c", f"exec(compile({as_script(page)!r}, {str(page)!r}, 'exec'))", folder=tmp_path)
 
 
