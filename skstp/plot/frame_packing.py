@@ -22,8 +22,9 @@ from typing import NamedTuple
 import numpy as np
 
 from skstp.masks import SuperpixelMask, TubeMask
-from skstp.masks.cropped import Crop, PlacedMask, shape_of, window_of
+from skstp.masks.cropped import Crop, PlacedMask
 from skstp.masks.packing import StoredMask, basis_of
+from skstp.masks.patches import patch_of
 from skstp.masks.piecewise import Piece, pieces_of
 from skstp.superpixels import resize_labels
 from skstp.tubes import Tubes
@@ -99,13 +100,12 @@ class _Group:
 
     def _drawn(self, row: int, frame: int, box: np.ndarray, scale: float) -> Iterator[_Layer]:
         """Give a mask of any other kind a layer of its own, within its box and as fine as the picture."""
-        x0, y0, x1, y1 = np.rint(box).clip(0, self._whole[2:] * 2).astype(int).tolist()
-        if min(shape := shape_of(rectangle := (x0, y0, x1, y1))) > 0:
-            height, width = (max(1, round(side * scale)) for side in shape)
-            inside = resize_labels(
-                np.asarray(self._pieces[row].mask[frame], bool)[window_of(rectangle)], (height, width)
-            )
-            yield _Layer(rectangle, inside, self.places[[row]], np.array([[0], [1]], np.uint8))
+        patch = patch_of(self._pieces[row].mask, frame, box.tolist())
+        if (inside := patch.draw()).size:
+            height, width = inside.shape
+            rectangle = patch.left, patch.top, patch.left + width, patch.top + height
+            regions = resize_labels(inside, (max(1, round(height * scale)), max(1, round(width * scale))))
+            yield _Layer(rectangle, regions, self.places[[row]], np.array([[0], [1]], np.uint8))
 
 
 def _groups(tubes: Tubes, frame_shape: tuple[int, int]) -> list[_Group]:

@@ -93,7 +93,7 @@ export const commands = {
     isReady: ({ boxes }, frame) => boxes.some((entry) => entry.frame === frame),
   }),
   add: { key: "#", ...mode("add") },
-  cancel: { key: "Escape", help: "Cancel, or choose no tube", run: cancel },
+  cancel: { key: "Escape", run: cancel },
   masks: toggle("masks"),
   tags: toggle("tags"),
   zoomIn: { key: "+", run: () => move(1.5), isReady: () => state.view.zoom < MOST_ZOOM },

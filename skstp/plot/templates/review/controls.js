@@ -53,7 +53,8 @@ export function connectControls() {
     button?.addEventListener("click", () => attempt(command));
     if (!command.key) continue;
     const key = command.key.replace(/Arrow\w+/, (arrow) => ARROWS[arrow]);
-    byId("keys").append(make("dt", {}, key), make("dd", {}, command.help ?? button.title));
+    const entry = [make("dt", {}, make("kbd", {}, key)), make("dd", {}, command.help ?? button.title)];
+    byId("keys").append(make("div", {}, ...entry));
     if (button) button.title += ` (${key})`;
   }
   addEventListener("keydown", onKey);

@@ -101,7 +101,7 @@ const showShot = whenChanged((shot) => {
   const least = Math.max(shot.step, shot.length * shot.step * TICK_PIXELS / (byId("ruler").clientWidth || 1));
   const gap = [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(least))).find((gap) => gap >= least);
   const ticks = [];
-  for (let frame = Math.ceil(shot.first / gap) * gap; frame <= shot.last; frame += gap) {
+  for (let frame = Math.ceil(shot.first / gap) * gap; frame < shot.last + shot.step - least / 2; frame += gap) {
     ticks.push(make("span", { style: `left: ${along(frame, shot)}%` }, `${frame}`));
   }
   byId("ruler").replaceChildren(...ticks);
