@@ -73,8 +73,8 @@ def _video_on(frames: range, video: Any, timeline: Tubes, review: Review) -> Vid
     return handle
 
 
-def _drawn_in_shots(review: Review, timeline: range) -> Iterator[tuple[list[KeptTube], Tubes]]:
-    """Yield, for each shot with drawn boxes, the tubes that they belong to, and those boxes as a `Tubes`."""
+def _drawn_in_shots(review: Review, timeline: range) -> Iterator[tuple[range, list[KeptTube]]]:
+    """Yield the frames of each shot with drawn boxes, and the tubes that those belong to."""
     shots = [_between(timeline, *span) for span in review.shots]
     drawn_on = [tube for tube in review.tubes if tube.boxes]
     for tube in drawn_on:
@@ -82,11 +82,17 @@ def _drawn_in_shots(review: Review, timeline: range) -> Iterator[tuple[list[Kept
             raise ValueError(f"{review.name} has a box in frame {stray[0]}, which is in none of its shots. {_AGAIN}")
     for frames in shots:
         if owners := [tube for tube in drawn_on if any(frame in frames for frame in tube.boxes)]:
-            boxes = blank_boxes(len(owners), len(frames))
-            for row, tube in enumerate(owners):
-                for frame in filter(frames.__contains__, tube.boxes):
-                    boxes[row, frames.index(frame)] = tube.boxes[frame]
-            yield owners, Tubes(boxes, start=frames.start, stride=frames.step)
+            yield frames, owners
+
+
+def _given_boxes(tube: KeptTube, parts: list[Tubes], frames: range) -> np.ndarray:
+    """Return the boxes to follow: those drawn, and those that the tube was followed from, whose confidence is 1."""
+    boxes = blank_boxes(1, len(frames))[0]
+    for part in (part.reindex(frames) for part in parts):
+        np.copyto(boxes, part.boxes[0], where=part.confidence[0, :, None] == 1)
+    for frame in filter(frames.__contains__, tube.boxes):
+        boxes[frames.index(frame)] = tube.boxes[frame]
+    return boxes
 
 
 def _mended(tube: KeptTube, parts: list[Tubes], followed: Tubes) -> list[Tubes]:
@@ -94,10 +100,12 @@ def _mended(tube: KeptTube, parts: list[Tubes], followed: Tubes) -> list[Tubes]:
     frames = frame_range(followed)
     frames = _between(frames, tube.first or 0, frames[-1] if tube.last is None else tube.last)
     followed = followed.reindex(frames)
-    own = blank_boxes(1, len(frames))[0]
-    for part in parts:
-        own = np.fmax(own, part.reindex(frames).boxes[0])
-    mended = followed.frames[mended_frames(own, followed.boxes[0], np.isin(followed.frames, list(tube.boxes)))]
+    own, sources = blank_boxes(1, len(frames))[0], np.full(len(frames), -1)
+    for part in (part.reindex(frames) for part in parts):
+        (present,) = part.present
+        own[present], sources[present] = part.boxes[0, present], part.ids[0]
+    drawn = np.isin(followed.frames, list(tube.boxes))
+    mended = followed.frames[mended_frames(own, followed.boxes[0], drawn, sources)]
     untouched = [piece for part in parts for piece in _stretches(part, ~np.isin(part.frames, mended))]
     return [*untouched, *_stretches(followed, np.isin(followed.frames, mended))]
 
@@ -152,8 +160,10 @@ def apply_review(
     if review.n_boxes:
         from skstp.shots.following import follow
 
-        for owners, given in list(_drawn_in_shots(review, frame_range(timeline))):
-            shot = _video_on(frame_range(given), video, timeline, review)
+        for frames, owners in _drawn_in_shots(review, frame_range(timeline)):
+            boxes = [_given_boxes(tube, parts[tube.id], frames) for tube in owners]
+            given = Tubes(boxes, start=frames.start, stride=frames.step)
+            shot = _video_on(frames, video, timeline, review)
             for tube, followed in zip(owners, follow(shot, given, preset, n_jobs=n_jobs), strict=True):
                 parts[tube.id] = _mended(tube, parts[tube.id], followed)
     has_masks = all(shot.masks is not None for shot in shots if len(shot))

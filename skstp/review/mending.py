@@ -23,16 +23,25 @@ def _reach(own: np.ndarray, followed: np.ndarray, is_forward: bool) -> int:
     return 1 + int(np.append(is_apart[1:end], True).argmax())
 
 
-def mended_frames(own: np.ndarray, followed: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+def _before_join(sources: np.ndarray) -> int:
+    """Return how many frames come before the second of the tubes that these frames are from."""
+    known = np.flatnonzero(sources >= 0)
+    return int(known[sources[known] != sources[known[:1]]].min(initial=len(sources)))
+
+
+def mended_frames(own: np.ndarray, followed: np.ndarray, drawn: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """Return where the object that was followed from drawn boxes takes the place of a tube.
 
-    From each drawn box that is both ways, until the two agree again, and no further than the next drawn box.
+    From each drawn box that is both ways, until the two agree again. It goes no further than the next drawn box, or
+    than a join with another tube, which the user has vouched for.
 
     Parameters
     ----------
     own, followed : arrays of shape (n_frames, 4)
         The boxes of the tube, and of the object. NaN where there is none.
     drawn : bool array of shape (n_frames,)
+    sources : int array of shape (n_frames,)
+        Which tube of the results each of its own boxes is from, and -1 where it has none.
 
     Returns
     -------
@@ -42,5 +51,6 @@ def mended_frames(own: np.ndarray, followed: np.ndarray, drawn: np.ndarray) -> n
     bounds = [-1, *np.flatnonzero(drawn).tolist(), len(own)]
     for previous, frame, following in zip(bounds, bounds[1:], bounds[2:], strict=False):
         for columns, is_forward in ((np.arange(frame, following), True), (np.arange(frame, previous, -1), False)):
-            mended[columns[: _reach(own[columns], followed[columns], is_forward)]] = True
+            reachable = columns[: _before_join(sources[columns])]
+            mended[reachable[: _reach(own[reachable], followed[reachable], is_forward)]] = True
     return mended

@@ -118,3 +118,15 @@ def test_a_box_mends_the_stretch_that_drifted_and_leaves_the_rest(scene, tmp_pat
     assert box_iou(found.boxes[0, 6:11], truth.boxes[0, 6:11]).min() > 0.6
     assert np.isnan(found.confidence[0]).tolist() == [True] * 6 + [False] * 5 + [True] * 5
     assert (found.masks is not None) == has_masks
+
+
+def test_a_second_round_keeps_the_boxes_that_the_tube_was_followed_from(scene, tmp_path):
+    video, truth = scene
+    boxes, confidence = np.add(truth.boxes, [0, 0, 25, 25]), np.full((1, 16), 0.5)
+    confidence[0, [2, 12]] = 1
+    loose = replace(truth, boxes=boxes, confidence=confidence)
+    entry = kept(int(truth.ids[0]), (int(truth.ids[0]), 0, 15), boxes={7: truth.boxes[0, 7].tolist()})
+    found = apply_review(review_of(tmp_path, loose, entry), loose, video, "fast")
+    exact = np.r_[:3, 12:16]
+    np.testing.assert_array_equal(found.boxes[0, exact], boxes[0, exact])
+    np.testing.assert_array_equal(found.boxes[0, 7], truth.boxes[0, 7])

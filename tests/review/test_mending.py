@@ -6,12 +6,16 @@ from hypothesis import strategies as st
 from skstp.review.mending import mended_frames
 
 # Boxes by a letter: the object, a loose box on it, another object that touches it, one far away, and none.
+# A capital is a box of a second tube that was joined to the first.
 BOXES = {"o": (0, 0, 10, 10), "l": (0, 0, 10, 25), "t": (3, 0, 13, 10), "x": (50, 0, 60, 10), "-": (np.nan,) * 4}
 
 
 def mend(own, followed, drawn):
-    own, followed = (np.array([BOXES[letter] for letter in track], np.float32) for track in (own, followed))
-    return "".join(".#"[int(flag)] for flag in mended_frames(own, followed, np.array([c == "^" for c in drawn])))
+    sources = np.array([-1 if letter == "-" else int(letter.isupper()) for letter in own])
+    own, followed = (np.array([BOXES[letter.lower()] for letter in track], np.float32) for track in (own, followed))
+    return "".join(
+        ".#"[int(flag)] for flag in mended_frames(own, followed, np.array([c == "^" for c in drawn]), sources)
+    )
 
 
 @pytest.mark.parametrize(
@@ -29,6 +33,8 @@ def mend(own, followed, drawn):
         pytest.param("oo----oo", "oooooooo", "   ^    ", "..####..", id="a gap"),
         pytest.param("--------", "-oo-ooo-", "     ^  ", ".######.", id="missed"),
         pytest.param("oxoooxxo", "oooooooo", " ^    ^ ", ".#...##.", id="two corrections"),
+        pytest.param("ooxxx-OO", "ooooo---", "   ^    ", "..####..", id="lost before a join"),
+        pytest.param("ooxxxOOO", "oooooxxx", "   ^    ", "..###...", id="the follower strays after a join"),
     ],
 )
 def test_a_box_changes_only_the_stretch_that_it_concerns(own, followed, drawn, expected):

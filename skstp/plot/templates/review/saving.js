@@ -40,7 +40,9 @@ async function load({ target }) {
 
 export function connectSaving() {
   byId("file").onchange = load;
+  // Beside an index.html lies the record of a run, which knows the video. Other pages cannot tell their results.
+  const results = /\/(index\.html)?$/.test(location.pathname) ? "." : "RESULTS.tubes --video VIDEO";
   for (const command of all(".command")) {
-    command.textContent = `skstp export . --review ${fileName} --format yolo`;
+    command.textContent = `skstp export ${results} --review ${fileName} --format yolo`;
   }
 }
