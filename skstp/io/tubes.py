@@ -258,5 +258,5 @@ def write_tubes(
         if first := list(islice(shots, 1)):
             inputs.append(handle := handle or first[0].video)
         entry.write(chain(first, shots), partial, handle and handle.whole, style)
-        if format == "yolo":
+        if not entry.suffix and (format == "yolo" or handle is None):
             yolo.keep_images(path, partial)

@@ -117,6 +117,16 @@ def test_the_files_of_many_videos_share_their_classes(cli):
     assert [each["annotations"][0]["category_id"] for each in documents] == [2, 1]
 
 
+def test_class_numbers_stay_in_the_files_of_many_videos(cli):
+    for name, label in zip("abc", "737", strict=True):
+        review(name, whole(0, label))
+    assert cli("export results --review reviews -f coco -o out").code == 0
+    assert [json.loads(Path(f"out/{name}.json").read_text())["annotations"][0]["category_id"] for name in "ab"] == [
+        7,
+        3,
+    ]
+
+
 def test_a_review_of_other_results_and_two_of_the_same_are_refused(cli):
     path = review("a", whole(0, "cat"))
     assert "review of other results" in cli(f"export results/b --review {path} -o b.csv").err

@@ -75,11 +75,13 @@ def test_a_dataset_in_the_layout_of_davis_loads_as_one(tmp_path):
     np.testing.assert_array_equal(data.tubes[1].mask(0), two_objects().mask(0))
 
 
-def test_the_images_of_a_dataset_are_not_lost_to_an_export_with_none(tmp_path):
-    write_dataset(VIDEOS[:2], [two_objects()] * 2, tmp_path)
+@pytest.mark.parametrize("old", ["yolo", "davis"])
+@pytest.mark.parametrize("new", ["yolo", "davis"])
+def test_the_images_of_a_dataset_are_not_lost_to_an_export_with_none(tmp_path, old, new):
+    write_dataset(VIDEOS[:2], [two_objects()] * 2, tmp_path, old)
     before = contents(tmp_path)
     with pytest.raises(FileExistsError, match="would be lost"):
-        write_tubes(two_objects(), tmp_path, overwrite=True)
+        write_tubes(two_objects(), tmp_path, new, overwrite=True)
     assert contents(tmp_path) == before
 
 

@@ -66,6 +66,11 @@ def reaches_end(tubes: Tubes, video: Video | None) -> bool | None:
     return tubes.reaches_end
 
 
+def are_class_numbers(names: Iterable[str]) -> bool:
+    """Return whether all names are numbers that can be their own class ids."""
+    return all(map(_CLASS_NUMBER.fullmatch, names))
+
+
 class ClassList:
     """The classes of an export: those that the caller fixed, or else the names that turn up."""
 
@@ -89,7 +94,7 @@ class ClassList:
 
     def ids(self, first: int) -> dict[str, int]:
         """Number the classes from ``first``. A list that is not fixed is sorted, and class numbers stay as they are."""
-        if not self._is_fixed and all(map(_CLASS_NUMBER.fullmatch, self._names)):
+        if not self._is_fixed and are_class_numbers(self._names):
             return {name: int(name) for name in sorted(self._names, key=int)}
         return {name: n for n, name in enumerate(self._names if self._is_fixed else sorted(self._names), first)}
 

@@ -116,7 +116,7 @@ def write_dataset(videos: Sequence[Labelled], path: Path, style: Style) -> None:
 
 def keep_images(old: Path, new: Path) -> None:
     """Give an export that had no video the images of the one that it replaces, as it cannot make them again."""
-    if not (images := list(old.glob("images/**/*.jpg"))) or any(new.glob("images/*")):
+    if not (images := list(old.rglob("*.jpg"))) or any(new.glob("images/*")):
         return
     has_same_frames = {image.stem for image in images} == {labels.stem for labels in new.glob("labels/*")}
     if not has_same_frames or Tracks(old / TRACKS).frame_shape != Tracks(new / TRACKS).frame_shape:

@@ -1,123 +1,24 @@
-"""``skstp export``"""
+"""The options of ``skstp export``, and what they may not ask for together."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-import skstp
 from skstp.cli import labelled, options
-from skstp.cli.console import counted, print_result, progress_bars, say
-from skstp.cli.exportable import Result, find_results, with_reviews
+from skstp.cli.console import counted, print_result, say
+from skstp.cli.export.finding import Result, find_results, with_reviews
+from skstp.cli.export.job import DATASETS, Export
+from skstp.cli.export.selection import AUTO, Selection, parse_ids
 from skstp.cli.options import TubeFormat
-from skstp.cli.selection import AUTO, Selection, parse_ids
-from skstp.io.atomic import check_not_input
-from skstp.io.outputs import OutputFolder
-
-if TYPE_CHECKING:
-    from skstp.tubes import Tubes
-
-_DATASETS = (TubeFormat.YOLO, TubeFormat.DAVIS)
 
 
 class Shapes(StrEnum):
     BOXES = "boxes"
     POLYGONS = "polygons"
     MASKS = "masks"
-
-
-@dataclass
-class Export:
-    """What to write. ``style`` has the arguments that the writers share, and ``summary`` grows as they work."""
-
-    results: list[Result]
-    selection: Selection
-    format: TubeFormat
-    style: dict[str, Any]
-    overwrite: bool
-    inputs: list[Any]
-    pipeline: Any
-    n_jobs: int
-    summary: list[dict[str, Any]] = field(default_factory=list)
-
-    def shots(self, result: Result) -> Iterator["Tubes"]:
-        """Yield what is exported of a video. Nothing is read or followed until a writer has checked its path."""
-        shots: Any = result.shots()
-        if result.review:
-            with progress_bars(result.name):
-                shots = [
-                    skstp.review.apply_review(result.review, shots, result.video, self.pipeline, n_jobs=self.n_jobs)
-                ]
-        n_tubes = n_frames = 0
-        has_alternatives = False
-        for shot in self.selection.apply(shots, result.path):
-            n_tubes, n_frames = n_tubes + int(shot.present.any(axis=1).sum()), n_frames + int(shot.observed.sum())
-            has_alternatives |= 0 < int(shot.primary.sum()) < len(shot)
-            yield shot
-        if has_alternatives and self.format in _DATASETS and not self.selection.ids:
-            say(f"warning: {result.path} has several tubes for each object. Choose with --review or --tubes auto")
-        self.summary.append({"name": result.name, "source": str(result.path), "tubes": n_tubes, "frames": n_frames})
-
-    def write_one(self, path: Path) -> list[Path]:
-        (result,) = self.results
-        check_not_input(path, self.inputs)
-        skstp.io.write_tubes(self.shots(result), path, self.format, self.overwrite, video=result.video, **self.style)
-        return [path]
-
-    def write_dataset(self, path: Path, val: Any) -> list[Path]:
-        from skstp.io.formats.members import read_members
-
-        check_not_input(path, self.inputs)
-        videos, names = [each.video for each in self.results], [each.name for each in self.results]
-        chosen = self.style | ({} if val is None else {"val": val})
-        tubes = list(map(self.shots, self.results))
-        skstp.io.write_dataset(videos, tubes, path, self.format, self.overwrite, names=names, **chosen)
-        for entry, member in zip(self.summary, read_members(path), strict=True):
-            entry |= {"name": member.name, "split": member.split}
-        return [path]
-
-    def write_files(self, folder: Path, page: bool) -> list[Path]:
-        """Write a file for each video, named after it, and on request a page of that file."""
-        from skstp.io.tubes import FORMATS
-
-        files = [Path(f"{result.name}{FORMATS[self.format].suffix}") for result in self.results]
-        written = [each for file in files for each in (file, *[file.with_suffix(labelled.PAGE_SUFFIX)] * page)]
-        output = OutputFolder(
-            folder, "export", sorted({file.parts[0] for file in written}), self.overwrite, self.inputs
-        )
-        with output.writing() as new, TemporaryDirectory(prefix="skstp-") as scratch:
-            tubes, style = list(map(self.shots, self.results)), self.style
-            if len(tubes) > 1 and FORMATS[self.format].lists_classes and "classes" not in style:
-                tubes, classes = _with_common_classes(tubes, Path(scratch))
-                style = style | {"classes": classes}
-            for result, shots, file in zip(self.results, tubes, files, strict=True):
-                skstp.io.write_tubes(shots, new / file, self.format, video=result.video, **style)
-                if page:
-                    path = new / file.with_suffix(labelled.PAGE_SUFFIX)
-                    skstp.plot.write_tubes_page(skstp.io.read_shots(new / file), path, result.video)
-        return [folder / file for file in written]
-
-
-def _with_common_classes(tubes: list[Iterator["Tubes"]], scratch: Path) -> tuple[list[Iterator["Tubes"]], list[str]]:
-    """Run through the shots of all videos for their classes, and return them again from files."""
-    from skstp.io.formats.rows import UNNAMED
-
-    names: set[str] = set()
-
-    def noting_names(shots: Iterator["Tubes"]) -> Iterator["Tubes"]:
-        for shot in shots:
-            names.update(name or UNNAMED for name in shot.names or [""] * len(shot))
-            yield shot
-
-    files = [scratch / f"{number}.tubes" for number in range(len(tubes))]
-    for shots, file in zip(tubes, files, strict=True):
-        skstp.io.write_tubes(noting_names(shots), file)
-    return list(map(skstp.io.read_shots, files)), sorted(names)
 
 
 def _format_and_form(format: TubeFormat | None, output: Path) -> tuple[TubeFormat, bool]:
@@ -151,6 +52,11 @@ def _check_videos(results: list[Result], needs_frames: bool) -> None:
             f"The video of {result.path} is needed {purpose}, but it is not known, or was moved or changed. "
             "Give it, or its folder, as --video."
         )
+
+
+def _describe(entry: dict[str, Any]) -> str:
+    split = f", for {entry['split']}" if "split" in entry else ""
+    return f"{entry['name']}: {counted(tube=entry['tubes'], frame=entry['frames'])}{split}"
 
 
 def export(
@@ -222,21 +128,20 @@ def export(
       skstp export results --tubes auto --min-score 0.5 -o clip.xml
       skstp export labels/ --video videos/ -f yolo -o dataset --val 0.3
     """
+    from skstp.io.tubes import checked_style
+
     format, is_file = _format_and_form(format or (TubeFormat.SKSTP if page else None), output)
     if page and (is_file or format != TubeFormat.SKSTP):
         raise typer.BadParameter("it needs a folder as --output, and the format skstp", param_hint="--page")
     if tolerance is not None and (format != TubeFormat.CVAT or shapes not in (None, Shapes.BOXES)):
         raise typer.BadParameter("it needs --format cvat, with boxes", param_hint="--tolerance")
-    if val is not None and format not in _DATASETS:
+    if val is not None and format not in DATASETS:
         raise typer.BadParameter("it needs --format yolo or davis", param_hint="--val")
     if reviews and ids == AUTO:
         raise typer.BadParameter("a review has made that choice already", param_hint="--tubes auto")
-    style = {
-        "classes": options.class_list(classes, [format]),
-        "shapes": shapes and shapes.value,
-        "tolerance": tolerance,
-    }
-    style = {key: value for key, value in style.items() if value is not None}
+    given = {"classes": options.class_list(classes, [format]), "shapes": shapes and str(shapes), "tolerance": tolerance}
+    style = {key: value for key, value in given.items() if value is not None}
+    checked_style(format, None, shapes and str(shapes))  # before any box is followed
 
     reading = {"format": label_format, "first_frame": first_frame, "video_id": video_id}
     results = find_results(paths, video, reading, skip_missing)
@@ -245,7 +150,7 @@ def export(
         raise typer.BadParameter(f"there are {len(results)} videos, so name a folder", param_hint="--output")
     if len(results) > 1 and isinstance(ids, list):
         raise typer.BadParameter(f"ids are those of one video, and there are {len(results)}", param_hint="--tubes")
-    is_dataset = format in _DATASETS and bool(len(results) > 1 or results[0].video or val is not None)
+    is_dataset = format in DATASETS and bool(len(results) > 1 or results[0].video or val is not None)
     _check_videos(results, is_dataset or page)
     follows = any(result.review and result.review.n_boxes for result in results)
     pipeline = options.fitted_pipeline(preset, settings, cache) if follows else preset
@@ -254,14 +159,8 @@ def export(
     if is_dataset:
         files = job.write_dataset(output, val)
     else:
-        files = job.write_one(output) if is_file or format in _DATASETS else job.write_files(output, page)
-    if format in _DATASETS and not is_dataset:
+        files = job.write_one(output) if is_file or format in DATASETS else job.write_files(output, page)
+    if format in DATASETS and not is_dataset:
         say(f"warning: {output} has labels and no images, as the video was not found. Give it as --video")
-    lines = [
-        f"{entry['name']}: {counted(tube=entry['tubes'], frame=entry['frames'])}"
-        + (f", for {entry['split']}" if is_dataset else "")
-        for entry in job.summary
-    ]
-    print_result(
-        as_json, {"videos": job.summary, "files": list(map(str, files))}, [*lines, *(f"  {file}" for file in files)]
-    )
+    result = {"videos": job.summary, "files": list(map(str, files))}
+    print_result(as_json, result, [*map(_describe, job.summary), *(f"  {file}" for file in files)])

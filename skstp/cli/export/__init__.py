@@ -1,0 +1,5 @@
+"""``skstp export``"""
+
+from skstp.cli.export.command import export
+
+__all__ = ["export"]
