@@ -11,13 +11,14 @@ from skstp.learning.crossfit import assign_folds, held_out_models
 from skstp.learning.fractions import PREDICTOR, check_model, fit_fractions, predict_fractions
 from skstp.learning.seeding import draw_seed, video_rng
 from skstp.learning.truth import labelled_videos
+from skstp.pixels.analysis import Analysis
 from skstp.prim.merge import MergeGraph
 from skstp.proposals.cues import objectness_cues, with_version_1_cues
 from skstp.proposals.diffusion import spread
 from skstp.proposals.frame_regions import spaced_frames
 from skstp.proposals.objectness_map import ObjectnessMap, RegionModel
 from skstp.proposals.region_features import N_STILL_FEATURES
-from skstp.proposals.scene import describe_scene
+from skstp.proposals.scene import Scene, describe_scene
 from skstp.proposals.targets import mask_overlaps, object_shares
 from skstp.runtime.estimator import N_JOBS, RANDOM_STATE, Rule, integer, number
 from skstp.runtime.nested import NestedEstimator
@@ -209,12 +210,20 @@ class ObjectnessEstimator(NestedEstimator):
             check_model(model, names)
 
     def _estimate(self, video: ObjectnessMap, model: Any, names: np.ndarray) -> ObjectnessMap:
-        if not {*names} <= {*video.features.names}:
-            video = replace(
-                video, features=with_version_1_cues(video.features, video.scene, video.merges.graph.analysis)
-            )
-        values = predict_fractions(model, video.features.select(names))
-        return replace(video, values=spread(video.scene, values, float(self.smoothing)))
+        features, values = self._predict(video.scene, video.merges.graph.analysis, video.features, model, names)
+        return replace(video, features=features, values=values)
+
+    def _scene_objectness(self, scene: Scene, analysis: Analysis, n_jobs: int) -> np.ndarray:
+        """Return the objectness of each superpixel, which takes no supervoxels."""
+        features = objectness_cues(scene, analysis, n_jobs)
+        return self._predict(scene, analysis, features, self.estimator_, self.feature_names_in_)[1]
+
+    def _predict(
+        self, scene: Scene, analysis: Analysis, features: FeatureTable, model: Any, names: np.ndarray
+    ) -> tuple[FeatureTable, np.ndarray]:
+        if not {*names} <= {*features.names}:
+            features = with_version_1_cues(features, scene, analysis)
+        return features, spread(scene, predict_fractions(model, features.select(names)), float(self.smoothing))
 
     def _fit_superpixels(self, examples: list[Examples], seed: int) -> Any:
         table, targets = _stack(examples)

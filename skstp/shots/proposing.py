@@ -53,8 +53,12 @@ def _window_size(window: int, pipe: Pipeline) -> int:
     return max(2, min(window, pipe[0].max_frames or window))
 
 
+def _overlap(size: int) -> int:
+    return min(_OVERLAP, max(size // 8, min(4, size // 2)))
+
+
 def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) -> Iterator[Tubes]:
-    proposer, overlap = pipe[-1], min(_OVERLAP, max(size // 8, min(4, size // 2)))
+    proposer, overlap = pipe[-1], _overlap(size)
     count = proposer.n_proposals
     pooling = copy(proposer).set_params(n_proposals=count if count == "auto" else max(count, POOL))
     split_shots = bool(getattr(proposer, "rank", True)) if split_shots is None else split_shots

@@ -42,5 +42,5 @@ def assert_identical(tubes, expected):
     """Compare every field that a file of our own format keeps."""
     assert (tubes.masks is None, tubes.frame_shape) == (expected.masks is None, expected.frame_shape)
     assert_same(tubes, expected, masks=expected.masks is not None)
-    for field in ("ids", "observed", "occluded"):
+    for field in ("ids", "observed", "occluded", "confidence"):
         np.testing.assert_array_equal(getattr(tubes, field), getattr(expected, field))

@@ -17,6 +17,7 @@ from tests.io.samples import SHAPE, assert_identical, two_objects, unions
 FIXTURES = Path(__file__).with_name("fixtures")
 VERSION_1 = FIXTURES.parent / "version-1.tubes"
 PIECES_1, VERSION_2 = FIXTURES / "pieces-version-1.tubes", FIXTURES / "version-2.tubes"
+VERSION_3 = FIXTURES / "version-3.tubes"
 
 
 def rich_shots():
@@ -37,6 +38,17 @@ def test_every_field_is_stored_and_version_2_still_opens(tmp_path):
         for loaded, shot in zip(read_shots(path), rich_shots(), strict=True):
             assert_identical(loaded, shot)
             assert loaded.reaches_end is bool(shot.reaches_end)
+
+
+def confident_shots():
+    return [unions(), two_objects(start=4, ids=[12, 7], confidence=np.arange(10).reshape(2, 5) / 9)]
+
+
+def test_confidence_is_stored_and_version_3_opens(tmp_path):
+    write_tubes(confident_shots(), tmp_path / "a.tubes")
+    for path in (tmp_path / "a.tubes", VERSION_3):
+        for loaded, shot in zip(read_shots(path), confident_shots(), strict=True):
+            assert_identical(loaded, shot)
 
 
 def test_version_1_opens_whole_with_the_ids_that_its_csv_had():
@@ -133,7 +145,7 @@ def load_or_refuse(load, path, change):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("original", [VERSION_1, PIECES_1, VERSION_2])
+@pytest.mark.parametrize("original", [VERSION_1, PIECES_1, VERSION_2, VERSION_3])
 def test_changed_tubes_are_sound_or_refused(tmp_path, original):
     before, members, n_loaded = list(read_shots(original)), read_members(original), 0
     for change in mutants(original, path := tmp_path / "mutant.tubes", 250):

@@ -1,0 +1,126 @@
+"""A pass over a shot in one direction, which takes each object from one of its given frames to the next."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skstp.proposals.following.footage import Footage
+from skstp.proposals.following.stepping import Cues, View, advance, new_objects, start_object
+from skstp.proposals.palette import N_CODES
+from skstp.tubes import blank_boxes, box_area
+
+_LEAST_INSIDE, _LEAST_INSIDE_HIDDEN = 0.15, 0.6  # of its box; with less in the frame, an object has left
+_PATIENCE = 48  # frames; an object that is hidden for longer is taken to be gone
+# What a frame adds to the variance of a box's sides, in its size squared: always, by its misfit, and while unseen.
+_DRIFT, _DRIFT_BY_MISFIT, _DRIFT_UNSEEN = 5e-5, 0.063, 0.0033
+
+
+class Trace(NamedTuple):
+    """What a pass found of some objects in some frames. At a given frame it holds how the pass arrived there."""
+
+    boxes: np.ndarray  # (n_objects, n_frames, 4), in working pixels; NaN where an object is not being followed
+    variance: np.ndarray  # (n_objects, n_frames): of the box's sides, gathered since the last given frame
+    trust: np.ndarray  # (n_objects, n_frames): in the region
+    is_hidden: np.ndarray  # (n_objects, n_frames)
+    has_left: np.ndarray  # (n_objects, n_frames): whether it is not being followed because it left the frame
+
+
+def blank_trace(*shape: int) -> Trace:
+    return Trace(blank_boxes(*shape), *np.zeros((2, *shape), np.float32), *np.zeros((2, *shape), bool))
+
+
+class Pass:
+    """The state of a pass, which may go on from one window of a shot into the next.
+
+    Parameters
+    ----------
+    n_objects : int
+    way : {1, -1}
+        Forward or backward.
+    cues : Cues
+
+    Attributes
+    ----------
+    is_active, is_met : bool arrays of shape (n_objects,)
+        Which objects are being followed, and which have been at all.
+    """
+
+    def __init__(self, n_objects: int, way: int, cues: Cues) -> None:
+        self._objects, self._way, self._cues = new_objects(n_objects), way, cues
+        self._variance = np.zeros(n_objects)
+        self._last_codes = np.empty(0, np.uint32)
+        self.is_active, self.is_met, self._has_left = np.zeros((3, n_objects), bool)
+
+    def run(
+        self,
+        footage: Footage,
+        frames: range,
+        rows: np.ndarray,
+        given: np.ndarray,
+        regions: np.ndarray,
+        ends: np.ndarray,
+    ) -> tuple[Trace, np.ndarray]:
+        """Go through some frames of the footage, which must also hold the frame at which the pass last stopped.
+
+        Parameters
+        ----------
+        footage : Footage
+        frames : range
+        rows : int array of shape (n,)
+            The objects that may be met.
+        given : array of shape (n, n_frames of the footage, 4)
+            Their given boxes, in working pixels.
+        regions : bool array of shape (n, n_superpixels)
+            Their superpixels in those boxes.
+        ends : array of shape (n,)
+            The given frames beyond which they are not followed, or infinity.
+
+        Returns
+        -------
+        trace : Trace
+            On ``frames``.
+        beliefs : uint8 array of shape (n, n_superpixels)
+            In 0..255, that a superpixel is an object's.
+        """
+        trace, beliefs = blank_trace(len(rows), len(frames)), np.zeros(regions.shape, np.uint8)
+        self._enter(footage, frames[:: self._way][0] - self._way)
+        objects, is_given, flow = self._objects, ~np.isnan(given[..., 0]), footage.links[1 + (self._way < 0)]
+        for frame in frames[:: self._way]:
+            within, pixels = footage.within(frame), footage.frames[frame]
+            view = View(footage.scene, footage.own_flow, footage.objectness, frame, pixels, footage.superpixels.maps)
+            if len(places := np.flatnonzero(self.is_active[rows])):
+                advance(view, self._way, flow, objects, rows[places], footage.work, self._cues)
+                self._record(footage, Trace(*(array[:, frame - frames.start] for array in trace)), places, rows[places])
+                beliefs[places, within] = 255 * objects.beliefs[rows[places], : within.stop - within.start]
+            trace.has_left[:, frame - frames.start] = self._has_left[rows]
+            for place in np.flatnonzero(is_given[:, frame]):
+                objects.tracks["box"][row := rows[place]] = given[place, frame]
+                start_object(view, objects, row, regions[place, within], footage.work, self._cues)
+                self.is_active[row], self.is_met[row], self._has_left[row] = frame != ends[place], True, False
+                self._variance[row] = 0
+        self._last_codes = footage.scene.codes[within].copy()
+        return trace, beliefs
+
+    def _enter(self, footage: Footage, last: int) -> None:
+        """Fit the state to a new window. It has its own palette, to which the frame that both hold is the key."""
+        beliefs = self._objects.beliefs
+        lacking = max(np.diff(footage.scene.offsets).max() - beliefs.shape[1], 0)
+        self._objects = self._objects._replace(beliefs=np.pad(beliefs, ((0, 0), (0, lacking))))
+        if self.is_active.any():
+            codes, counts = footage.scene.codes[footage.within(last)], np.zeros((N_CODES, N_CODES), np.float32)
+            np.add.at(counts, (self._last_codes[: len(codes)], codes[: len(self._last_codes)]), 1)
+            tracks = self._objects.tracks
+            tracks["histograms"][..., :N_CODES] @= counts / counts.sum(axis=1, keepdims=True).clip(1)
+            tracks["odds"][..., :N_CODES] @= counts / counts.sum(axis=0).clip(1)
+
+    def _record(self, footage: Footage, column: Trace, places: np.ndarray, rows: np.ndarray) -> None:
+        """Write the objects ``rows`` to their ``places`` in one frame of a trace, and let go of those that are gone."""
+        boxes, states = self._objects.tracks["box"][rows], self._objects.states[rows]
+        inside = boxes.clip(0, (footage.scene.width, footage.scene.height) * 2)
+        is_hidden = states["n_hidden"] > 0
+        self._variance[rows] += _DRIFT + _DRIFT_BY_MISFIT * states["misfit"] + _DRIFT_UNSEEN * (1 - states["seen"])
+        least_inside = np.where(is_hidden, _LEAST_INSIDE_HIDDEN, _LEAST_INSIDE)
+        self._has_left[rows] = box_area(inside) < least_inside * box_area(boxes)
+        stays = self.is_active[rows] = ~self._has_left[rows] & (states["n_hidden"] <= _PATIENCE)
+        column.boxes[places[stays]], column.variance[places] = inside[stays], self._variance[rows]
+        column.trust[places], column.is_hidden[places] = states["trust"], is_hidden
