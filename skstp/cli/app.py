@@ -17,12 +17,13 @@ from skstp.cli.console import describe_error, say
 from skstp.cli.demo import demo
 from skstp.cli.evaluate import evaluate
 from skstp.cli.export import export
+from skstp.cli.follow import follow
 from skstp.cli.propose import propose
 from skstp.cli.segment import segment
 from skstp.cli.tune import tune
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (propose, export, segment, evaluate, tune, demo):
+for command in (propose, follow, export, segment, evaluate, tune, demo):
     app.command()(command)
 
 

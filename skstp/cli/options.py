@@ -85,6 +85,11 @@ Preset = Annotated[str, typer.Option(metavar="NAME|FILE", help="default, fast, p
 OverlayFormat = Annotated[
     Overlay, typer.Option("--overlay", help="The kind of video. Both play in browsers; mp4 is quicker to write.")
 ]
+Formats = Annotated[
+    list[TubeFormat] | None,
+    typer.Option("--format", "-f", case_sensitive=False, help="Export to this format, csv by default. Repeatable."),
+]
+Page = Annotated[bool, typer.Option(help="Write the web page.")]
 Cache = Annotated[
     Path | None, typer.Option(metavar="DIR", callback=_at_home, help="Keep the pixel work here, for later runs.")
 ]

@@ -25,15 +25,41 @@ if TYPE_CHECKING:
 
 TUBES, PAGE = "proposals.tubes", "index.html"
 _UNRANKED_TOP = 5  # tubes in the overlay of a preset that cannot tell which are objects
-_EXPORTS = {
-    TubeFormat.SKSTP: TUBES,
-    TubeFormat.CSV: "proposals.csv",
-    TubeFormat.MOT: "proposals-mot.txt",
-    TubeFormat.COCO: "proposals-coco.json",
-    TubeFormat.CVAT: "proposals-cvat.xml",
-    TubeFormat.YOLO: "proposals-yolo",
-    TubeFormat.DAVIS: "proposals-davis",
+_ENDINGS = {
+    TubeFormat.SKSTP: ".tubes",
+    TubeFormat.CSV: ".csv",
+    TubeFormat.MOT: "-mot.txt",
+    TubeFormat.COCO: "-coco.json",
+    TubeFormat.CVAT: "-cvat.xml",
+    TubeFormat.YOLO: "-yolo",
+    TubeFormat.DAVIS: "-davis",
 }
+
+
+def file_names(stem: str) -> dict[TubeFormat, str]:
+    """Return what a command calls its tubes in each format."""
+    return {kind: stem + ending for kind, ending in _ENDINGS.items()}
+
+
+def preset_file(preset: str) -> Path:
+    from skstp.presets.loading import PRESETS, preset_path
+
+    return preset_path(preset) if preset in PRESETS else Path(preset).expanduser()
+
+
+def run_settings(video: "Video", preset: str, settings: list[str] | None, classes: list[str] | None) -> dict[str, Any]:
+    """Return what the tubes of any command depend on, for its run record."""
+    optional = options.recorded_settings(settings, video) | ({"classes": classes} if classes else {})
+    return {
+        "video": skstp.io.open_video(video.name).fingerprint(),
+        "frames": [video.start, video.stop, video.stride],
+        "allow-partial": video.allow_partial,
+        "preset": hashlib.sha256(preset_file(preset).read_bytes()).hexdigest(),
+        "skstp": skstp.__version__,
+    } | optional
+
+
+_EXPORTS = file_names("proposals")
 
 
 @dataclass(frozen=True)
@@ -66,7 +92,7 @@ class Job:
         length = video.estimated_length
         with progress_bars(video.name, overlay=length, page=length):
             settings = self._settings(video)
-            output = OutputFolder(folder, "propose", names, self.overwrite, [video, self._model()], settings)
+            output = OutputFolder(folder, "propose", names, self.overwrite, [video, preset_file(self.preset)], settings)
             workspace = Workspace(folder, settings, video.start)
             with output.writing(then=workspace.remove) as new:
                 if TUBES in (missing := output.check()):
@@ -88,24 +114,9 @@ class Job:
             top = _UNRANKED_TOP if self.top == "auto" and is_unranked else self.top
             skstp.plot.write_tubes_video(shots, path, whole, top=top)
 
-    def _model(self) -> Path:
-        from skstp.presets.loading import PRESETS, preset_path
-
-        return preset_path(self.preset) if self.preset in PRESETS else Path(self.preset).expanduser()
-
     def _settings(self, video: "Video") -> dict[str, Any]:
-        optional = options.recorded_settings(self.settings, video) | ({"classes": self.classes} if self.classes else {})
-        return {
-            "video": skstp.io.open_video(video.name).fingerprint(),
-            "frames": [video.start, video.stop, video.stride],
-            "allow-partial": video.allow_partial,
-            "preset": hashlib.sha256(self._model().read_bytes()).hexdigest(),
-            "proposals": self.n_proposals,
-            "seed": self.seed,
-            "split-shots": self.split_shots,
-            "top": self.top,
-            "skstp": skstp.__version__,
-        } | optional
+        own = {"proposals": self.n_proposals, "seed": self.seed, "split-shots": self.split_shots, "top": self.top}
+        return run_settings(video, self.preset, self.settings, self.classes) | own
 
     def _find_tubes(self, video: "Video", workspace: Workspace) -> None:
         from skstp.io.video import NoFramesError
@@ -173,16 +184,13 @@ def propose(
         Any, options.proposals_option("The tubes of a shot, or auto for one for each object.")
     ] = 100,
     preset: options.Preset = "default",
-    formats: Annotated[
-        list[TubeFormat] | None,
-        typer.Option("--format", "-f", case_sensitive=False, help="Export to this format, csv by default. Repeatable."),
-    ] = None,
+    formats: options.Formats = None,
     classes: options.Classes = None,
     top: Annotated[
         Any, options.count_option(least=0, help="The tubes in the overlay; auto is one for each object.")
     ] = "auto",
     overlay: options.OverlayFormat = Overlay.MP4,
-    page: Annotated[bool, typer.Option(help="Write the web page.")] = True,
+    page: options.Page = True,
     split_shots: Annotated[
         bool | None, typer.Option(help="End tubes at cuts. By default, every preset but paper does.")
     ] = None,

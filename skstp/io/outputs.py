@@ -175,6 +175,8 @@ class OutputFolder:
         if record.whole:
             raise FileExistsError(f"{self.path} is one export, which takes no other files. Choose another --output.")
         earlier = [name for name, entry in record.entries.items() if self.settings and entry.writer == self.writer]
+        if self.settings and record.settings and record.entries and not earlier:  # A record has room for one run.
+            raise FileExistsError(f"{self.path} holds the tubes of another command. Choose another --output.")
         plan = _Plan(record, earlier, [] if self.overwrite else earlier, [], [])
         if plan.keep and self.settings and record.settings != self.settings:
             keys = self.settings | record.settings
