@@ -9,10 +9,9 @@ from skstp.plot.colours import TUBE_COLOURS
 from skstp.plot.footage import best, best_of_shots, video_of
 from skstp.plot.frame_packing import packed_frames
 from skstp.review.digest import ResultsDigest
+from skstp.review.mending import DOUBTFUL
 from skstp.review.record import FORMAT, VERSION
 from skstp.tubes import Tubes, frame_shape_of
-
-_DOUBTFUL = 0.5  # the confidence below which the timeline marks a frame
 
 
 def _spans(flags: np.ndarray, frames: np.ndarray) -> list[list[int]]:
@@ -30,7 +29,7 @@ def _describe_tubes(shot: Tubes) -> list[dict[str, Any]]:
             "score": round(score, 2) if np.isfinite(score) else None,
             "primary": bool(shot.primary[rank]),
             "spans": _spans(present[rank], frames),
-            "doubts": _spans(shot.confidence[rank] < _DOUBTFUL, frames),
+            "doubts": _spans(shot.confidence[rank] < DOUBTFUL, frames),
         }
         for rank, score in enumerate(shot.scores.tolist())
     ]

@@ -105,7 +105,7 @@ def _mended(tube: KeptTube, parts: list[Tubes], followed: Tubes) -> list[Tubes]:
         (present,) = part.present
         own[present], sources[present] = part.boxes[0, present], part.ids[0]
     drawn = np.isin(followed.frames, list(tube.boxes))
-    mended = followed.frames[mended_frames(own, followed.boxes[0], drawn, sources)]
+    mended = followed.frames[mended_frames(own, sources, followed.boxes[0], followed.confidence[0], drawn)]
     untouched = [piece for part in parts for piece in _stretches(part, ~np.isin(part.frames, mended))]
     return [*untouched, *_stretches(followed, np.isin(followed.frames, mended))]
 

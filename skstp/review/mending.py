@@ -4,6 +4,8 @@ import numpy as np
 
 from skstp.tubes import box_iou
 
+DOUBTFUL = 0.5
+"""The confidence below which a followed box is more likely wrong than right."""
 _AGREEMENT = 0.7  # the overlap at which two boxes count as the same
 _APPROACH = 0.25  # how much nearer than at the drawn box the tracks must come, to have met without agreeing
 
@@ -29,28 +31,32 @@ def _before_join(sources: np.ndarray) -> int:
     return int(known[sources[known] != sources[known[:1]]].min(initial=len(sources)))
 
 
-def mended_frames(own: np.ndarray, followed: np.ndarray, drawn: np.ndarray, sources: np.ndarray) -> np.ndarray:
+def mended_frames(
+    own: np.ndarray, sources: np.ndarray, followed: np.ndarray, confidence: np.ndarray, drawn: np.ndarray
+) -> np.ndarray:
     """Return where the object that was followed from drawn boxes takes the place of a tube.
 
-    From each drawn box that is both ways, until the two agree again. It goes no further than the next drawn box, or
-    than a join with another tube, which the user has vouched for.
+    From each drawn box that is both ways, until the two agree again. The user has seen the rest of the tube,
+    so it stops early at the next drawn box, at a join, and where a doubtful box would replace one of the tube's.
 
     Parameters
     ----------
     own, followed : arrays of shape (n_frames, 4)
         The boxes of the tube, and of the object. NaN where there is none.
-    drawn : bool array of shape (n_frames,)
     sources : int array of shape (n_frames,)
         Which tube of the results each of its own boxes is from, and -1 where it has none.
+    confidence : array of shape (n_frames,)
+        That of the followed boxes.
+    drawn : bool array of shape (n_frames,)
 
     Returns
     -------
     bool array of shape (n_frames,)
     """
-    mended = np.zeros(len(own), bool)
+    mended, is_risky = np.zeros(len(own), bool), (confidence < DOUBTFUL) & (sources >= 0) & ~drawn
     bounds = [-1, *np.flatnonzero(drawn).tolist(), len(own)]
     for previous, frame, following in zip(bounds, bounds[1:], bounds[2:], strict=False):
         for columns, is_forward in ((np.arange(frame, following), True), (np.arange(frame, previous, -1), False)):
-            reachable = columns[: _before_join(sources[columns])]
+            reachable = columns[: min(_before_join(sources[columns]), np.append(is_risky[columns], True).argmax())]
             mended[reachable[: _reach(own[reachable], followed[reachable], is_forward)]] = True
     return mended

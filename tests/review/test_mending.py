@@ -6,16 +6,16 @@ from hypothesis import strategies as st
 from skstp.review.mending import mended_frames
 
 # Boxes by a letter: the object, a loose box on it, another object that touches it, one far away, and none.
-# A capital is a box of a second tube that was joined to the first.
+# In a tube, capitals are of a second tube that was joined to it. In what was followed, they are doubtful.
 BOXES = {"o": (0, 0, 10, 10), "l": (0, 0, 10, 25), "t": (3, 0, 13, 10), "x": (50, 0, 60, 10), "-": (np.nan,) * 4}
 
 
 def mend(own, followed, drawn):
     sources = np.array([-1 if letter == "-" else int(letter.isupper()) for letter in own])
+    confidence = np.array([0.3 if letter.isupper() else 0.8 for letter in followed])
     own, followed = (np.array([BOXES[letter.lower()] for letter in track], np.float32) for track in (own, followed))
-    return "".join(
-        ".#"[int(flag)] for flag in mended_frames(own, followed, np.array([c == "^" for c in drawn]), sources)
-    )
+    mended = mended_frames(own, sources, followed, confidence, np.array([mark == "^" for mark in drawn]))
+    return "".join(".#"[int(flag)] for flag in mended)
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,8 @@ def mend(own, followed, drawn):
         pytest.param("oo----oo", "oooooooo", "   ^    ", "..####..", id="a gap"),
         pytest.param("--------", "-oo-ooo-", "     ^  ", ".######.", id="missed"),
         pytest.param("oxoooxxo", "oooooooo", " ^    ^ ", ".#...##.", id="two corrections"),
+        pytest.param("ooxxoooo", "ooooxXXX", "  ^     ", "..###...", id="the tube recovers, and the follower strays"),
+        pytest.param("oo------", "oooooOOO", "   ^    ", "..######", id="a doubtful box is better than none"),
         pytest.param("ooxxx-OO", "ooooo---", "   ^    ", "..####..", id="lost before a join"),
         pytest.param("ooxxxOOO", "oooooxxx", "   ^    ", "..###...", id="the follower strays after a join"),
     ],

@@ -88,5 +88,6 @@ export function takeBox(box) {
   const isNew = state.mode === "add";
   const track = withBox(named(isNew ? blank(state.review) : selectedTrack()), state.frame.number, box);
   commit(keep(state.review, track), { selected: track.id, under: null });
-  say(`The export will follow this box${isNew ? " through the shot" : ", until it meets the tube again"}.`);
+  const reach = isNew ? "through the shot." : "until it meets the tube again. A long drift may need several boxes.";
+  say(`The export will follow this box ${reach}`);
 }
