@@ -12,18 +12,20 @@ from skstp.masks.runs import RunLengthMask, to_runs
 from skstp.masks.store import Arrays, ArrayStore
 from skstp.superpixels import Superpixels
 
-_SLOTS_IN_MEMORY = 4  # the masks of one frame may lie in several slots, one for each set of superpixels
+_SLOTS_IN_MEMORY = 3  # the masks of one frame may lie in several slots, one for each set of superpixels
 
 
 def _pack_superpixels(superpixels: Superpixels) -> Arrays:
     """Store the maps as runs along their rows, which are much quicker to compress than the pixels."""
-    maps = superpixels.maps
-    is_first = np.ones(maps.shape, bool)
-    np.not_equal(maps[..., 1:], maps[..., :-1], out=is_first[..., 1:])
-    firsts = np.flatnonzero(is_first)
+    maps, labels, lengths = superpixels.maps, [], []
+    is_first = np.ones(maps.shape[1:], bool)
+    for frame in maps:  # all at once would take more memory than the maps do
+        np.not_equal(frame[:, 1:], frame[:, :-1], out=is_first[:, 1:])
+        labels.append(frame.ravel()[firsts := np.flatnonzero(is_first)])
+        lengths.append(np.diff(firsts, append=frame.size).astype(np.min_scalar_type(maps.shape[2])))
     return {
-        "labels": maps.ravel()[firsts],
-        "lengths": np.diff(firsts, append=maps.size).astype(np.min_scalar_type(maps.shape[2])),
+        "labels": np.concatenate(labels),
+        "lengths": np.concatenate(lengths),
         "maps_shape": np.array(maps.shape),
         "offsets": superpixels.offsets,
         "shape": np.array(superpixels.frame_shape),
@@ -61,15 +63,9 @@ def pack_masks(masks: Sequence[TubeMask], frames: range) -> Arrays:
     unions = [mask for mask in masks if isinstance(mask, SuperpixelMask)]
     if len(unions) == len(masks) and len({id(mask.superpixels) for mask in unions}) == 1:
         return _pack_unions(unions, frames)
-    runs = [[to_runs(np.asarray(mask[t], bool)) for t in frames] for mask in masks]
-    return pack_runs(runs, masks[0][frames.start].shape)
-
-
-def pack_runs(runs: Sequence[Sequence[np.ndarray]], frame_shape: tuple[int, ...]) -> Arrays:
-    """Do as `pack_masks` does, given each mask's run lengths in each frame."""
-    counts = np.array([[len(frame) for frame in mask] for mask in runs])
-    joined = np.concatenate([frame for mask in runs for frame in mask])
-    return {"runs": joined, "counts": counts, "shape": np.array(frame_shape)}
+    runs = [to_runs(np.asarray(mask[t], bool)) for mask in masks for t in frames]
+    counts = np.reshape([len(frame) for frame in runs], (len(masks), -1))
+    return {"runs": np.concatenate(runs), "counts": counts, "shape": np.array(masks[0][frames.start].shape)}
 
 
 def unpack_masks(arrays: Arrays) -> list[TubeMask]:

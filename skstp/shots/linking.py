@@ -1,12 +1,14 @@
 """Link the tubes of a long shot's overlapping windows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from skstp.masks.packing import MaskStore, StoredMask
+from skstp.masks import TubeMask
+from skstp.masks.packing import MaskStore
 from skstp.masks.piecewise import Piece, PiecewiseMask
 from skstp.proposals.boxes import hold_ends
 from skstp.shots.bridging import bridge_handovers
@@ -28,7 +30,7 @@ class _Stored(NamedTuple):
     scores: np.ndarray
     names: tuple[str, ...] | None
     boxes_slot: int
-    masks: list[StoredMask]
+    masks: Sequence[TubeMask]
 
 
 def _rank_weights(n_tubes: int) -> np.ndarray:
@@ -42,9 +44,9 @@ class _Chains:
     With ``full_duration`` a chain goes on with its best match however poor, and only unbroken chains count.
     """
 
-    def __init__(self, overlap: int, full_duration: bool, by_rank: bool) -> None:
+    def __init__(self, store: MaskStore, overlap: int, full_duration: bool, by_rank: bool) -> None:
         self._overlap, self._full_duration, self._by_rank = overlap, full_duration, by_rank
-        self._store = MaskStore()
+        self._store = store
         self._windows: list[_Stored] = []
         self._tails = blank_boxes(0, overlap)
         self._worth = np.empty(0)  # of each chain: its links' weights times their frames
@@ -68,8 +70,7 @@ class _Chains:
         weights = _rank_weights(len(tubes)) if self._by_rank else tubes.scores
         self._worth[chains] += weights * tubes.present[:, handover - origin :].sum(axis=1)
         slot = self._store.put({"boxes": tubes.boxes, "occluded": tubes.occluded})
-        masks = self._store.keep(tubes.masks or (), range(tubes.n_frames))
-        stop = origin + tubes.n_frames
+        stop, masks = origin + tubes.n_frames, tubes.masks or ()
         self._windows.append(_Stored(origin, handover, stop, chains, tubes.scores, tubes.names, slot, masks))
         self._tails, self._frame_shape = tubes.boxes[:, -self._overlap :].copy(), tubes.frame_shape or (0, 0)
 
@@ -138,11 +139,13 @@ class Linker:
     def __init__(self, overlap: int, n_proposals: int | str, full_duration: bool) -> None:
         self._count = None if isinstance(n_proposals, str) else n_proposals
         self._overlap, self._full_duration = overlap, full_duration
-        self._head = _Chains(overlap, full_duration=False, by_rank=False)
-        self._rest = _Chains(overlap, full_duration, by_rank=True)
+        self._store = MaskStore()
+        self._head = _Chains(self._store, overlap, full_duration=False, by_rank=False)
+        self._rest = _Chains(self._store, overlap, full_duration, by_rank=True)
 
     def add(self, tubes: Tubes, origin: int) -> None:
         """Take the list of the window that begins at frame ``origin`` of the shot."""
+        tubes = replace(tubes, masks=self._store.keep(tubes.masks or (), range(tubes.n_frames)))
         head = tubes[tubes.primary]
         if self._full_duration:  # boxes that are only held say nothing of where an object is
             seen = head.present & ~head.occluded
