@@ -5,6 +5,7 @@ python benchmarks/crowds.py --preset default [--ablate]
 
 import argparse
 from copy import deepcopy
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -25,6 +26,16 @@ LEAST_FRAMES = 10  # of an object that counts in the spatio-temporal IoU
 def best_overlap(truth, tubes):
     overlaps = spatio_temporal_iou(truth[truth.present.sum(axis=1) >= LEAST_FRAMES], tubes)
     return overlaps.max(axis=1, initial=0).mean()
+
+
+def with_gaps_filled(truth):
+    """Return the truth with each object's missing boxes interpolated. The flies lack theirs in most frames."""
+    frames = np.arange(truth.n_frames)
+    sides = [
+        [np.interp(frames, frames[seen], side[seen]) for side in tube.T]
+        for tube, seen in zip(truth.boxes, truth.present, strict=True)
+    ]
+    return skstp.Tubes(np.transpose(sides, (0, 2, 1)))
 
 
 def print_scores(name, scenes, lists):
@@ -67,15 +78,23 @@ def with_refitted_source(pipe, clips, maps, **changes):
 def ablations(pipe, training):
     """Yield variants of a fold's pipeline."""
     yield "no foreground source", deepcopy(pipe).set_params(propose__foreground="drop")
-    yield "no links across gaps", deepcopy(pipe).set_params(propose__foreground__max_gap=1)
+    yield "no template source", deepcopy(pipe).set_params(propose__template="drop")
+    yield (
+        "no links across gaps",
+        deepcopy(pipe).set_params(propose__foreground__max_gap=1, propose__template__max_gap=1),
+    )
     real = [
         clip
         for each in training
         if each.dataset in ("mot15", "animals")
-        for clip in clips_of(each.video, each.tubes, each.group)
+        for clip in clips_of(each.video, each.tubes, each.group, augment=False)
     ]
     clips = real + composed_clips([each.video for each in training], [each.tubes for each in training], N_COMPOSED)
     maps = pipe["propose"].objectness_.transform(pipe[:-1].transform([clip.video for clip in clips]))
+    yield "source fitted on real crowds and composed scenes", with_refitted_source(pipe, clips, maps)
+    blind = with_refitted_source(pipe, clips, [replace(each, template=None) for each in maps])
+    blind["propose"].objectness_.template_ = None
+    yield "no template", blind
     yield "source fitted on real crowds alone", with_refitted_source(pipe, real, maps[: len(real)])
     yield "source fitted on composed scenes alone", with_refitted_source(pipe, clips[len(real) :], maps[len(real) :])
     column = list(pipe["propose"].sources_["foreground"].get_feature_names_out()).index("first_score")
@@ -91,9 +110,9 @@ def main(options):
     lists = [skstp.propose(scene.video, 100, pipes[scene.fold], n_jobs=-1) for scene in scenes]
     print_scores(options.preset, scenes, lists)
     print_scores("background subtraction", scenes, [subtract_background(scene.video) for scene in scenes])
-    overlaps = [
-        np.nanmax(spatio_temporal_iou(scene.tubes, tubes), axis=0) for scene, tubes in zip(scenes, lists, strict=True)
-    ]
+    truths = [with_gaps_filled(scene.tubes) if scene.dataset == "animals" else scene.tubes for scene in scenes]
+    print_row("HOTA of the flies, with their gaps filled", cell(hota(truths[-1:], [lists[-1][lists[-1].primary]])))
+    overlaps = [np.nanmax(spatio_temporal_iou(*pair), axis=0) for pair in zip(truths, lists, strict=True)]
     print_row(
         "true overlap by score",
         *calibration(np.concatenate([tubes.scores for tubes in lists]), np.concatenate(overlaps)),

@@ -23,7 +23,7 @@ DATASETS = ("segtrack_v2", "davis", "ucf101_24", "jhmdb")
 ABLATIONS = {
     "no tracked regions": {"tracker": "drop"},
     "no thresholds": {"threshold": "drop"},
-    "no foreground": {"foreground": "drop"},
+    "no tracks of crowds": {"foreground": "drop", "template": "drop"},
     "no votes": {"n_fused": 0},
 }
 

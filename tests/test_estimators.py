@@ -35,6 +35,7 @@ STEPS = {
     "tracker": (skstp.RegionTracker(n_seeds=5), "objectness"),
     "prim": (skstp.PrimSource(n_draws=60, random_state=0), "objectness"),
     "foreground": (skstp.ForegroundTracker(random_state=0), "objectness"),
+    "template": (skstp.TemplateTracker(), "objectness"),
     "ranker": (skstp.TubeRanker(random_state=0), "pools"),
 }
 INPUTS = {name: source for name, (_, source) in STEPS.items()}

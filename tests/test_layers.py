@@ -15,9 +15,7 @@ LAYERS = """
     learning
     prim
     foreground
-    detections
     proposals
-    refinement
     recognition
     datasets presets model_selection
     shots

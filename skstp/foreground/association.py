@@ -14,8 +14,9 @@ Track = np.ndarray
 """The rows of a track's detections, in the order of time."""
 
 _LEAST_IOU, _LEAST_MARGIN = 0.3, 0.25
-_MOST_COLOUR_CHANGE = 20  # in 8-bit Lab, for each band
+_MOST_COLOUR_CHANGE = 30  # in 8-bit Lab, for each band
 _GAPS = (2, 6, 16)
+_INTERIOR_ALLOWANCE = 2  # times the usual cost, for a link between ends that are away from the frame's edges
 _MOTION_FRAMES, _COLOUR_FRAMES = 8, 30
 _SLACK = np.array([-1, -1, 1, 1], np.float32)  # so that boxes of a few pixels overlap from frame to frame
 
@@ -28,18 +29,15 @@ def _colour_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.sqrt(3 * np.square(first - second).mean(axis=-1))
 
 
-def find_tracklets(detections: Detections, motions: np.ndarray | None = None) -> list[Track]:
-    """Chain detections of consecutive frames, as long as each is plainly the other's only match.
-
-    ``motions`` (n, 2) is how far each moves to the next frame, if that was measured. By default it goes on as before.
-    """
+def find_tracklets(detections: Detections) -> list[Track]:
+    """Chain detections of consecutive frames, as long as each is plainly the other's only match."""
     frames, boxes, _, colours = detections
     if not len(frames):
         return []
     offsets, centres = np.searchsorted(frames, np.arange(frames[-1] + 2)), centres_and_sizes(boxes)[:, :2]
     chains, velocities = np.arange(len(frames)), np.zeros((len(frames), 2), np.float32)
     for first, middle, end in zip(offsets, offsets[1:], offsets[2:], strict=False):
-        expected = boxes[first:middle] + np.tile((velocities if motions is None else motions)[first:middle], 2)
+        expected = boxes[first:middle] + np.tile(velocities[first:middle], 2)
         overlaps = box_iou(expected[:, None] + _SLACK, boxes[None, middle:end] + _SLACK)
         old, new = linear_sum_assignment(overlaps, maximize=True)
         matched, overlaps[old, new] = overlaps[old, new], 0
@@ -132,3 +130,37 @@ def link_tracks(detections: Detections, tracks: list[Track], max_cost: float, ma
         # What is still this short is mostly a false detection, and would draw real tracks astray across long gaps.
         tracks = [track for track in tracks if len(track) >= 3 or gap == _GAPS[0]]
     return tracks
+
+
+def _is_interior(boxes: np.ndarray, frame_shape: tuple[int, int]) -> np.ndarray:
+    margins = np.minimum(boxes[:, :2], frame_shape[::-1] - boxes[:, 2:])
+    return margins.min(axis=1) > 0.4 * (boxes[:, 2:] - boxes[:, :2]).min(axis=1)
+
+
+def join_interior_ends(
+    detections: Detections, tracks: list[Track], max_cost: float, max_gap: int, frame_shape: tuple[int, int]
+) -> list[Track]:
+    """Link a track that ends amid the frame to one that begins there, even at a higher cost.
+
+    Objects come and go at the frame's edges, so such a pair is most often one object that turned while it was hidden.
+    """
+    if not tracks:
+        return tracks
+    earlier, later, costs = link_costs(detections, tracks, max_gap)
+    begins, ends = (_is_interior(detections.boxes[[track[end] for track in tracks]], frame_shape) for end in (0, -1))
+    gains = (_INTERIOR_ALLOWANCE * max_cost - costs) * (ends[earlier] & begins[later])
+    return [np.concatenate([tracks[row] for row in chain]) for chain in chain_links(earlier, later, gains, len(tracks))]
+
+
+def find_tracks(
+    detections: Detections, max_costs: tuple[float, ...], max_gap: int, least: int, frame_shape: tuple[int, int]
+) -> tuple[list[Track], int]:
+    """Return the distinct tracks of at least ``least`` detections that the costs give, and how many the first gave."""
+    tracklets, counts = find_tracklets(detections), []
+    distinct: dict[bytes, Track] = {}
+    for cost in max_costs:
+        tracks = [track for track in link_tracks(detections, tracklets, cost, max_gap) if len(track) >= least]
+        tracks = join_interior_ends(detections, tracks, cost, max_gap, frame_shape)
+        distinct |= {track.tobytes(): track for track in tracks}
+        counts.append(len(distinct))
+    return list(distinct.values()) if counts[0] else [], counts[0]  # alternatives to nothing would pass for objects

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skstp.pixels.boxes import area_of, shared_area
 from skstp.pixels.foreground import Foreground
-from skstp.runtime.jit import kernel, piece, vector_kernel
+from skstp.runtime.jit import kernel, vector_kernel
 from skstp.table import FeatureTable
 
 PLAUSIBLE = 0.25
@@ -13,6 +14,7 @@ PLAUSIBLE = 0.25
 _EXEMPLARS = 256
 _NEIGHBOURS = (-3, -1, 1, 3)  # frames
 _MOST_COVERED = 0.35
+_OBJECT_COST = 0.4  # the score that one more detection must bring
 _SIZE_FEATURES = (
     "relative_height",
     "relative_area",
@@ -31,16 +33,6 @@ class Detections(NamedTuple):
     boxes: np.ndarray
     scores: np.ndarray
     colours: np.ndarray  # (n, n_values)
-
-
-@piece
-def area_of(box: np.ndarray) -> float:
-    return (box[2] - box[0]) * (box[3] - box[1])
-
-
-@piece
-def shared_area(a: np.ndarray, b: np.ndarray) -> float:
-    return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
 
 
 @kernel
@@ -127,6 +119,13 @@ def _compare_nested(boxes: np.ndarray, scores: np.ndarray, offsets: np.ndarray) 
                         elif 2 * shared_area(boxes[best], boxes[k]) < min(other, area_of(boxes[best])):
                             found[2, n] = scores[k]
     return found
+
+
+def favour_parts(scores: np.ndarray, boxes: np.ndarray, offsets: np.ndarray, least_score: float) -> np.ndarray:
+    """Return the scores, with that of a box lowered below its two parts' if together they explain more than it does."""
+    _, best, second = _compare_nested(boxes, scores, offsets)
+    is_union = (best + second - _OBJECT_COST > scores) & (second > least_score)
+    return np.where(is_union, np.minimum(scores, second - 0.01), scores)
 
 
 def context_features(foreground: Foreground, scores: np.ndarray) -> tuple[np.ndarray, FeatureTable]:

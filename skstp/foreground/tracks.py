@@ -10,7 +10,7 @@ from skstp.pixels.foreground import Foreground
 from skstp.runtime.jit import kernel
 from skstp.superpixels import Superpixels
 
-_CENTRE_FRAMES, _SIZE_FRAMES = 2, 6  # over which they are smoothed
+_CENTRE_FRAMES, _SIZE_FRAMES = 3, 6  # over which they are smoothed
 
 
 def smooth_boxes(detections: Detections, track: Track, n_frames: int) -> np.ndarray:

@@ -73,3 +73,16 @@ def from_version_1(node: dict[str, Any]) -> dict[str, Any]:
         case {"class": "RandomPrimProposer", "state": {"sizes_": sizes} as state}:
             return node | {"state": {"sizes_": sizes, "proposer_": _nest_proposer(state)}}
     return node
+
+
+def from_version_2(node: dict[str, Any]) -> dict[str, Any]:
+    """Return one object of a version 2 document as version 3 has it."""
+    match node:
+        case {"class": "ObjectnessEstimator", "state": {"estimator_": _} as state}:
+            return node | {"state": state | {"template_": None}}
+        case {"class": "TubeRanker", "parameters": {"score_power": {"tuple": _}} as parameters}:
+            return node | {"parameters": {key: value for key, value in parameters.items() if key != "score_power"}}
+    return node
+
+
+MIGRATIONS = from_version_1, from_version_2

@@ -17,10 +17,10 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from skstp.io.atomic import atomic_path
-from skstp.io.migrations import from_version_1
+from skstp.io.migrations import MIGRATIONS
 from skstp.runtime.estimator import VideoEstimator
 
-FORMAT, VERSION = "skstp-pipeline", 2
+FORMAT, VERSION = "skstp-pipeline", 3
 MAX_BYTES = 2**31
 _LARGEST = 1e20
 _MANIFEST = "pipeline.json"
@@ -39,20 +39,18 @@ _MODULES = {
             "ObjectnessEstimator",
             "ThresholdSource",
             "ForegroundTracker",
+            "TemplateTracker",
             "RegionTracker",
             "PrimSource",
-            "DetectorSource",
-            "DetrSource",
             "TubeRanker",
-            "MaskRefiner",
             "TubeFeatureExtractor",
             "BoostedTrees",
         ],
         "skstp",
     ),
 }
-# Where to cache and what to run on belongs to a machine; a file must not choose where we write.
-_LOCAL_PARAMETERS = ("memory", "n_jobs", "device")
+# Where to cache and how many threads to use belongs to a machine; a file must not choose where we write.
+_LOCAL_PARAMETERS = ("memory", "n_jobs")
 
 
 class UntrustedError(TypeError):
@@ -90,8 +88,6 @@ def _encode_estimator(estimator: BaseEstimator, members: dict[str, bytes]) -> di
 def _encode(value: Any, members: dict[str, bytes], place: str) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, os.PathLike):
-        value = os.fspath(value)
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, list | tuple):
@@ -159,7 +155,7 @@ def _decode(value: Any, archive: zipfile.ZipFile, trusted: list[str]) -> Any:
 def save_pipeline(pipeline: Pipeline, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Save a pipeline to a file that `load_pipeline` opens without running any code from it.
 
-    ``memory``, ``n_jobs`` and ``device`` are not saved, and callables cannot be. Of a network, only its name is saved.
+    ``memory`` and ``n_jobs`` are not saved, and callables cannot be.
 
     Parameters
     ----------
@@ -185,13 +181,13 @@ def read_pipeline(path: Path, trusted: list[str]) -> Pipeline:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_BYTES >> 30} GiB")
-            manifest = json.loads(document := archive.read(_MANIFEST))
+            manifest = json.loads(archive.read(_MANIFEST))
             if manifest["format"] != FORMAT:
                 raise ValueError(f"its format is {manifest['format']!r}")
             if manifest["version"] not in range(1, VERSION + 1):
                 raise ValueError(f"its format version {manifest['version']} needs a newer skstp")
-            if manifest["version"] == 1:
-                manifest = json.loads(document, object_hook=from_version_1)
+            for migrate in MIGRATIONS[manifest["version"] - 1 :]:
+                manifest = json.loads(json.dumps(manifest), object_hook=migrate)
             pipeline = _decode(manifest["pipeline"], archive, trusted)
             if not isinstance(pipeline, Pipeline):
                 raise TypeError(f"it holds a {type(pipeline).__name__}")

@@ -13,13 +13,13 @@ from skstp.presets.loading import PRESETS
 from skstp.presets.recipes import make_pipeline
 from skstp.prim.merge import MergeClassifier
 from skstp.prim.pairs import PairFeatureExtractor
-from skstp.proposals.detector_sources import DetrSource
 from skstp.proposals.foreground_tracker import ForegroundTracker
 from skstp.proposals.objectness import ObjectnessEstimator
 from skstp.proposals.proposer import TubeProposer
 from skstp.proposals.random_prim import RandomPrimProposer
 from skstp.proposals.ranker import TubeRanker
 from skstp.proposals.sources import PrimSource, RegionTracker, TubeSource
+from skstp.proposals.template_tracker import TemplateTracker
 from skstp.runtime.estimator import as_tuple
 from skstp.runtime.nested import NestedEstimator
 from skstp.supervoxels.segmenter import _AVERAGE_LINKAGE_ONLY, SupervoxelSegmenter
@@ -68,10 +68,10 @@ _SPACES: dict[type, Callable[[Any], Space]] = {
     TubeProposer: lambda _: _pool(),
     ObjectnessEstimator: lambda _: {"smoothing": uniform(0.3, 0.6)},
     RegionTracker: lambda _: _tracker(),
-    ForegroundTracker: lambda _: {"min_overlap": uniform(0.3, 0.3), "max_link_cost": uniform(2.5, 3.5)},
-    DetrSource: lambda _: {"max_link_cost": uniform(2.5, 3.5), "head_score": uniform(0.9, 0.09)},
+    ForegroundTracker: lambda _: {"min_overlap": uniform(0.35, 0.3), "max_link_cost": uniform(2, 3.5)},
     PrimSource: lambda _: _stopping_rule(),
-    TubeRanker: lambda _: {"min_precision": uniform(0.15, 0.4), "score_power": loguniform(0.3, 8)},
+    TemplateTracker: lambda _: {"min_score": uniform(0.15, 0.55)},
+    TubeRanker: lambda _: {"min_precision": uniform(0.15, 0.4), "score_power": loguniform(0.5, 4)},
     LogisticRegression: lambda _: {"C": loguniform(1e-4, 10)},
 }
 # These reach the tubes only through randomized Prim, which adds almost nothing beside other sources.

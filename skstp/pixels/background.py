@@ -1,6 +1,6 @@
 """A model of a still camera's background, and how far each pixel of a frame departs from it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -128,15 +128,15 @@ def _remove_specks(samples: np.ndarray, image: np.ndarray, threshold: float) -> 
 
 
 def estimate_background(
-    frames: Sequence[np.ndarray], changes: Sequence[np.ndarray], motions: Sequence[np.ndarray | None]
+    frames: Sequence[np.ndarray], change_of: Callable[[int], np.ndarray], motions: Sequence[np.ndarray | None]
 ) -> Background:
     """Take a median over frames that trusts a pixel where nothing around it moves.
 
-    ``changes`` has each frame's uint8 difference to the frames around it, and ``motions`` its registration.
+    ``change_of`` gives a frame's uint8 difference to the frames around it, and ``motions`` has its registration.
     """
     chosen = np.unique(np.linspace(0, len(frames) - 1, _SAMPLES).astype(int))
     samples = np.array([warp(frames[t], motions[t], inverse=True) for t in chosen])
-    change = np.array([cv2.blur(warp(changes[t], motions[t], inverse=True), (7, 7)) for t in chosen], np.uint8)
+    change = np.array([cv2.blur(warp(change_of(t), motions[t], inverse=True), (7, 7)) for t in chosen], np.uint8)
     trust = (1 + 200 / (1 + (np.arange(256) / 4) ** 2) ** 2).astype(np.uint8)[change]
     image = weighted_quantile(samples, trust[..., None], 0.5)
     # Objects that pause are trusted too, so a second median avoids the surroundings of what the first calls foreground.

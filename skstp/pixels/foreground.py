@@ -14,6 +14,8 @@ from skstp.pixels.blobs import candidate_boxes
 from skstp.pixels.box_features import box_features, measure_boxes
 from skstp.pixels.registration import Registration, warp
 from skstp.pixels.stream import cached_pass
+from skstp.pixels.template_matches import MATCH_FEATURES, with_windows
+from skstp.pixels.templates import Template
 from skstp.runtime.threads import thread_map
 from skstp.superpixels import Superpixels
 from skstp.table import FeatureTable
@@ -61,8 +63,8 @@ class Foreground:
         return f"Foreground({len(self.boxes)} candidates in {len(self.masks)} frames)"
 
 
-def camera_travel(superpixels: Superpixels, analysis: Analysis) -> float:
-    """Return how far the camera strays from its usual view, as a share of the frame's longer side.
+def camera_travels(superpixels: Superpixels, analysis: Analysis) -> bool:
+    """Return whether the camera strays too far from its usual view to have one background.
 
     An object that fills the view is taken for the camera's motion for a while, so the fastest frames are discounted.
     """
@@ -72,54 +74,62 @@ def camera_travel(superpixels: Superpixels, analysis: Analysis) -> float:
     steps = statistics.flow[corners] - statistics.own_flow[corners]
     most = np.quantile(abs(steps), 0.6, axis=0)
     path = steps.clip(-most, most).cumsum(axis=0)
-    return float(np.linalg.norm(path - np.median(path, axis=0), axis=2).max() / max(superpixels.maps.shape[1:]))
+    travel = np.linalg.norm(path - np.median(path, axis=0), axis=2).max()
+    return bool(travel > _MOST_TRAVEL * max(superpixels.maps.shape[1:]))
 
 
-def _measure(frames: list[np.ndarray], n_jobs: int | None) -> Arrays:
+def _strength(frame: np.ndarray, motion: np.ndarray | None, model: Background) -> np.ndarray:
+    moved = Background(warp(model.image, motion), warp(model.threshold, motion), model.shadow)
+    strength = foreground_strength(frame, moved)
+    if motion is not None:  # the model knows nothing of what lies outside the reference frame
+        strength *= cv2.warpAffine(np.ones_like(strength), motion, strength.shape[::-1], flags=cv2.INTER_NEAREST)
+    return strength
+
+
+def _measure(frames: list[np.ndarray], template: Template | None, n_jobs: int | None) -> Arrays:
     """Return the arrays of a `Foreground`, or none if no background explains most of the usual frame."""
-    greys, last = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames], len(frames) - 1
-    motions = list(thread_map(Registration(greys[last // 2]).motion, greys, n_jobs))
-    steady = [warp(grey, motion, inverse=True) for grey, motion in zip(greys, motions, strict=True)]
-    changes = [
-        warp(cv2.max(cv2.absdiff(grey, steady[max(t - 2, 0)]), cv2.absdiff(grey, steady[min(t + 2, last)])), motions[t])
-        for t, grey in enumerate(steady)
-    ]
-    model = estimate_background(frames, changes, motions)
+    shape, last = frames[0].shape[:2], len(frames) - 1
 
-    def background_of(t: int) -> Background:
-        return Background(warp(model.image, motions[t]), warp(model.threshold, motions[t]), model.shadow)
+    def grey(t: int) -> np.ndarray:  # Cheap images are made anew, as holding them would set the peak of memory.
+        return cv2.cvtColor(frames[t], cv2.COLOR_RGB2GRAY)
 
-    def strength_of(t: int) -> np.ndarray:
-        strength = foreground_strength(frames[t], background_of(t))
-        if (motion := motions[t]) is not None:  # the model knows nothing of what lies outside the reference frame
-            strength *= cv2.warpAffine(np.ones_like(strength), motion, strength.shape[::-1], flags=cv2.INTER_NEAREST)
-        return strength
+    def change(t: int) -> np.ndarray:
+        before, now, after = (warp(grey(k), motions[k], inverse=True) for k in (max(t - 2, 0), t, min(t + 2, last)))
+        return warp(cv2.max(cv2.absdiff(now, before), cv2.absdiff(now, after)), motions[t])
 
-    strengths = np.array(list(thread_map(strength_of, range(len(frames)), n_jobs)))
-    masks = strengths > FOREGROUND
-    shares = masks.mean(axis=(1, 2))
-    is_lost = shares > _LOST_VIEW
-    masks[is_lost], strengths[is_lost] = False, 0
-    if not masks.any() or np.median(shares) > _MOST_FOREGROUND:
+    motions = list(thread_map(Registration(grey(last // 2)).motion, map(grey, range(len(frames))), n_jobs))
+    model = estimate_background(frames, change, motions)
+    strengths = list(thread_map(lambda t: _strength(frames[t], motions[t], model), range(len(frames)), n_jobs))
+    shares = np.array([np.count_nonzero(each > FOREGROUND) / each.size for each in strengths])
+    for t in np.flatnonzero(shares > _LOST_VIEW):
+        strengths[t][:] = 0
+    values = np.concatenate([each[each > FOREGROUND] for each in strengths])
+    if not len(values) or np.median(shares) > _MOST_FOREGROUND:
         return {}
-    levels = np.quantile(strengths[masks], [0.5, 0.75], method="lower")
+    levels = np.quantile(values, [0.5, 0.75], method="lower")
 
-    def measure_frame(t: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def measure_frame(t: int) -> Arrays:
         boxes, blobs = candidate_boxes(strengths[t], levels)
-        return boxes, measure_boxes(boxes, blobs, frames[t], warp(model.image, motions[t]), strengths[t], changes[t])
+        boxes, matches = with_windows(boxes, grey(t), mask := strengths[t] > FOREGROUND, template)
+        sums = measure_boxes(boxes, blobs, frames[t], warp(model.image, motions[t]), strengths[t], change(t))
+        strengths[t] = np.packbits(mask, axis=1)  # all that is still needed of it
+        return sums | {"boxes": boxes, "matches": matches}
 
-    by_frame, sums = zip(*thread_map(measure_frame, range(len(frames)), n_jobs), strict=True)
-    boxes, joined = np.concatenate(by_frame), {name: np.concatenate([each[name] for each in sums]) for name in sums[0]}
-    columns, colours = box_features(boxes, joined, greys[0].shape)
+    parts = list(thread_map(measure_frame, range(len(frames)), n_jobs))
+    offsets = np.cumsum([0, *(len(each["boxes"]) for each in parts)])
+    joined = {name: np.concatenate([each.pop(name) for each in parts]) for name in list(parts[0])}
+    boxes = joined.pop("boxes")
+    matches = dict(zip(MATCH_FEATURES, joined.pop("matches").T, strict=True))
+    columns, colours = box_features(boxes, joined, shape)
     columns["relative_strength"] = columns["strength"] - levels[0]
     # A box of faint foreground is noise in a street, and all that there is in a tank of small fish.
     columns["clip_contrast"] = np.full(len(boxes), model.shadow)
     columns["background_texture"] = np.full(len(boxes), np.median(gradient(model.image)))
-    table = FeatureTable.from_columns(columns)
+    table = FeatureTable.from_columns(columns | matches)
     return {
-        "masks": np.packbits(masks, axis=2),
-        "shape": np.array(greys[0].shape),
-        "offsets": np.cumsum([0, *map(len, by_frame)]),
+        "masks": np.array(strengths),
+        "shape": np.array(shape),
+        "offsets": offsets,
         "boxes": boxes.astype(np.float32),
         "names": np.array(table.names),
         "features": table.values,
@@ -128,17 +138,22 @@ def _measure(frames: list[np.ndarray], n_jobs: int | None) -> Arrays:
 
 
 def find_foreground(
-    video: Video, superpixels: Superpixels, analysis: Analysis, memory: str | None, n_jobs: int | None
+    video: Video,
+    superpixels: Superpixels,
+    analysis: Analysis,
+    template: Template | None,
+    memory: str | None,
+    n_jobs: int | None,
 ) -> Foreground | None:
     """Return the foreground at the size of the superpixels, or None if a background model does not apply."""
     n_frames, *sides = superpixels.maps.shape
-    if n_frames < _LEAST_FRAMES or min(sides) < _LEAST_SIDE or camera_travel(superpixels, analysis) > _MOST_TRAVEL:
+    if n_frames < _LEAST_FRAMES or min(sides) < _LEAST_SIDE or camera_travels(superpixels, analysis):
         return None
 
     def measure(frames: Iterator[np.ndarray]) -> Arrays:
-        return _measure([shrink(frame, max(sides)) for frame in frames], n_jobs)
+        return _measure([shrink(frame, max(sides)) for frame in frames], template, n_jobs)
 
-    arrays = cached_pass(video, ("foreground", max(sides)), memory, None, measure)
+    arrays = cached_pass(video, ("foreground", max(sides), template and template.fingerprint), memory, None, measure)
     if not len(arrays.get("boxes", ())):
         return None
     features, (height, width) = (

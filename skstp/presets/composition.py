@@ -11,6 +11,7 @@ from skstp.tubes import Tubes
 
 _HEIGHT, _WIDTH, _N_FRAMES = 200, 300, 48
 _POSES = 24  # frames of a cut-out, which are played back and forth
+_LOOSENESS = 0.08  # the most that a side of a box stands off, as a share of the box
 _UPRIGHT = 1.8  # the least height over width of what walks in a street
 
 Cutout = list[np.ndarray]
@@ -40,16 +41,18 @@ def cut_out(video: Video, truth: Tubes) -> Material:
 
 def _draw_animal(rng: np.random.Generator) -> Cutout:
     """Return the poses of a plain body with faint limbs, as small animals look from above."""
-    girth, reach, n_limbs = rng.uniform(4, 16), rng.uniform(15, 40), rng.choice([0, 0, 2, 6])
+    girth, reach, n_limbs = rng.uniform(4, 14), rng.uniform(20, 40), rng.choice([0, 2, 6, 6])
     colour, poses = (rng.choice([25, 100, 200, 200]) + rng.uniform(-25, 25, 3)).tolist(), []
+    faint, tail_girth = rng.uniform(75, 130), girth * rng.uniform(0.8, 1.7 if n_limbs else 1)
     for _ in range(8):
         alpha = np.zeros((100, 100), np.uint8)
         if n_limbs and rng.random() < 0.3:  # a wing
-            cv2.ellipse(alpha, (55, 32), (20, 9), rng.uniform(50, 90), 0, 360, 90, -1)
+            cv2.ellipse(alpha, (55, 32), (20, 9), rng.uniform(50, 90), 0, 360, 75, -1)
         for angle in rng.uniform(0, 2 * np.pi, n_limbs):
-            cv2.line(alpha, (55, 50), (int(55 + reach * np.cos(angle)), int(50 + reach * np.sin(angle))), 110, 3)
-        cv2.ellipse(alpha, (38, 50), (26, int(0.9 * girth)), rng.normal(0, 8), 0, 360, 130, -1)
-        cv2.ellipse(alpha, (57, 50), (24, int(girth)), 0, 0, 360, 255, -1)
+            cv2.line(alpha, (60, 50), (int(60 + reach * np.cos(angle)), int(50 + reach * np.sin(angle))), faint, 2)
+        cv2.ellipse(alpha, (35, 50), (28, int(tail_girth)), rng.normal(0, 8), 0, 360, faint, -1)
+        cv2.ellipse(alpha, (48, 50), (24, int(0.8 * girth)), 0, 0, 360, 170, -1)
+        cv2.ellipse(alpha, (64, 50), (18, int(girth)), 0, 0, 360, 255, -1)
         x, y, width, height = cv2.boundingRect(alpha)
         layer = np.dstack([np.full((100, 100, 3), colour, np.uint8), cv2.blur(alpha, (3, 3))])
         poses.append(layer[y : y + height, x : x + width])
@@ -93,10 +96,10 @@ def _street(rng: np.random.Generator, cutouts: list[Cutout]) -> list[_Actor]:
 
 def _arena(rng: np.random.Generator, cutout: Cutout) -> list[_Actor]:
     """Like objects seen from above, which turn as they go, keep together, and jostle."""
-    size = np.exp(rng.uniform(np.log(6), np.log(60)))
+    size = rng.uniform(np.sqrt(6), np.sqrt(60)) ** 2
     count, middle = rng.integers(2, 3 + min(8, 100 // size)), np.array([_WIDTH, _HEIGHT]) / 2
-    room = np.minimum(middle, size * np.sqrt(count) * rng.uniform(0.2, 1.5))
-    spacing = rng.uniform(0.45, 0.8)
+    room = np.minimum(middle, size * np.sqrt(count) * rng.uniform(0.2, 1.2))
+    spacing, followers = rng.uniform(0.45, 0.8), np.flatnonzero(rng.random(count - 1) < 0.5) + 1
     places, headings = middle + rng.uniform(-room, room, (count, 2)), rng.uniform(0, 2 * np.pi, count)
     speeds, paths, angles = np.transpose([_speeds(rng, size) for _ in range(count)]), [], []
     for speed in speeds:
@@ -104,6 +107,9 @@ def _arena(rng: np.random.Generator, cutout: Cutout) -> list[_Actor]:
         headings = (
             headings + rng.normal(0, 0.12, count) + 0.2 * np.sin(inward) * (abs(places - middle) > room).any(axis=1)
         )
+        # A follower closes in on the one before it, and then stays in contact.
+        lead = places[followers - 1] - places[followers]
+        places[followers] += 0.15 * lead * (np.linalg.norm(lead, axis=1, keepdims=True) > spacing * size)
         apart = places[:, None] - places
         push = (1 - np.linalg.norm(apart, axis=2, keepdims=True) / (spacing * size)).clip(0) * apart
         places = places + speed[:, None] * np.column_stack([np.cos(headings), np.sin(headings)]) + push.sum(axis=1) / 2
@@ -139,12 +145,16 @@ def _layers(actor: _Actor, frame: int, phase: int, shear: float | None) -> tuple
 
 
 def compose_scene(materials: list[Material], rng: np.random.Generator) -> tuple[np.ndarray, Tubes]:
-    """Return a clip of a still camera, and its tubes. A box holds the hidden parts of its object too."""
+    """Return a clip of a still camera, and its tubes.
+
+    A box holds the hidden parts of its object too. It is a little loose, as those that people draw are, or the ranker
+    would expect of every clean track an overlap that no real labels give.
+    """
     cutouts = [cutout for material in materials for cutout in material.cutouts]
     background, shear = materials[rng.integers(len(materials))].background.astype(np.float32), None
-    if rng.random() < 0.5:
+    if rng.random() < 0.45:
         actors, shear = _street(rng, cutouts), rng.normal(0, 0.5)
-    elif rng.random() < 0.3:
+    elif rng.random() < 0.2:
         actors = _arena(rng, cutouts[rng.integers(len(cutouts))])
     else:
         actors = _arena(rng, animal := _draw_animal(rng))
@@ -165,6 +175,8 @@ def compose_scene(materials: list[Material], rng: np.random.Generator) -> tuple[
                 labels[frame][cover], boxes[index, frame] = index + 1, (x, y, x + width, y + height)
         image += noise * rng.standard_normal((_HEIGHT, _WIDTH, 1), np.float32)
         frames.append(image.clip(0, 255).astype(np.uint8))
+    margins = rng.uniform(0, _LOOSENESS, (len(actors), 1, 4)) * [-1, -1, 1, 1]
+    boxes = (boxes + margins * np.tile(boxes[..., 2:] - boxes[..., :2], 2)).clip(0, [_WIDTH, _HEIGHT] * 2)
     masks = [_LabelMask(labels, index + 1) for index in range(len(actors))]
     tubes = Tubes(boxes, masks=masks, frame_shape=(_HEIGHT, _WIDTH))
     return np.array(frames), tubes[tubes.present.any(axis=1)]

@@ -7,7 +7,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skstp.presets.accurate import add_networks
 from skstp.prim.merge import MergeClassifier
 from skstp.prim.pairs import PairFeatureExtractor
 from skstp.proposals.proposer import TubeProposer
@@ -57,17 +56,16 @@ def _fast() -> dict[str, Any]:
         **_of_segmenter(_TUNED._replace(alpha_2hop=None)),
         "supervoxels__alpha_dis": 8.0,
         "propose__tracker__n_seeds": 16,
+        "propose__template__stride": 3,
         "propose__n_fused": 30,
     }
 
 
 def make_pipeline(preset: str = "default") -> Pipeline:
-    """Return the unfitted pipeline of ``"default"``, ``"fast"``, ``"paper"`` or ``"accurate"``."""
-    if preset == "accurate":
-        return add_networks(make_pipeline("default"))
+    """Return the unfitted pipeline of ``"default"``, ``"fast"`` or ``"paper"``."""
     recipes: dict[str, Callable[[], dict[str, Any]]] = {"default": dict, "fast": _fast, "paper": _paper}
     if preset not in recipes:
-        raise ValueError(f"There is no preset {preset!r}. Choose one of {', '.join(recipes)}, accurate.")
+        raise ValueError(f"There is no preset {preset!r}. Choose one of {', '.join(recipes)}.")
     steps = [
         ("supervoxels", SupervoxelSegmenter()),
         ("pairs", PairFeatureExtractor()),

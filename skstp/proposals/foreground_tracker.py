@@ -5,8 +5,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from skstp.foreground.association import Track, find_tracklets, link_tracks
-from skstp.foreground.detection import PLAUSIBLE, Detections, context_features, suppress
+from skstp.foreground.association import find_tracks
+from skstp.foreground.detection import PLAUSIBLE, Detections, context_features, favour_parts, suppress
 from skstp.foreground.tracks import share_foreground, smooth_boxes
 from skstp.learning.boosting import BoostedTrees
 from skstp.learning.crossfit import assign_folds, held_out_models
@@ -45,7 +45,7 @@ def _foreground(objectness: ObjectnessMap, n_jobs: int | None) -> Foreground | N
     if (video := hierarchy.shrunk_video or hierarchy.video) is None:
         return None
     analysis = objectness.merges.graph.analysis
-    return find_foreground(video, hierarchy.superpixels, analysis, hierarchy.memory, n_jobs)
+    return find_foreground(video, hierarchy.superpixels, analysis, objectness.template, hierarchy.memory, n_jobs)
 
 
 def _examples(objectness: ObjectnessMap, foreground: Foreground, truth: Tubes, seed: int) -> _Examples:
@@ -79,10 +79,10 @@ class ForegroundTracker(TubeSource, NestedEstimator):
     ----------
     estimator, context_estimator : estimator or None, default None
         The two models: scikit-learn regressors, or classifiers with ``predict_proba``. None is `BoostedTrees`.
-    min_overlap : float, default 0.45
+    min_overlap : float, default 0.5
         The estimated overlap from which a box is a detection. A lower value finds more of the objects that are faint
         or partly hidden, and more false ones. Try 0.3 to 0.6.
-    max_link_cost : float or tuple of float, default (3.5, 2.2, 6.0)
+    max_link_cost : float or tuple of float, default (3.2, 2.0, 5.0)
         How unlike in position, size and colour two tracks may be and still be linked. A higher value gives fewer
         broken tracks, and more that switch to another object. Try 2 to 6. Further values add alternatives.
     max_gap : int, default 64
@@ -120,8 +120,8 @@ class ForegroundTracker(TubeSource, NestedEstimator):
         estimator: Any = None,
         *,
         context_estimator: Any = None,
-        min_overlap: float = 0.45,
-        max_link_cost: float | tuple[float, ...] = (3.5, 2.2, 6.0),
+        min_overlap: float = 0.5,
+        max_link_cost: float | tuple[float, ...] = (3.2, 2.0, 5.0),
         max_gap: int = 64,
         cv: int = 3,
         random_state: int | np.random.RandomState | None = None,
@@ -214,19 +214,12 @@ class ForegroundTracker(TubeSource, NestedEstimator):
     def _detect(self, foreground: Foreground, models: list[RegionModel]) -> Detections:
         rows, table = context_features(foreground, _overlaps(models[0], foreground.features))
         scores, frames = _overlaps(models[1], table), foreground.frames
-        kept = suppress(foreground.boxes[rows], frames[rows], scores, self.min_overlap)
+        ranks = favour_parts(
+            scores, foreground.boxes[rows], np.searchsorted(rows, foreground.offsets), self.min_overlap
+        )
+        kept = suppress(foreground.boxes[rows], frames[rows], ranks, self.min_overlap)
         rows, colours = rows[kept], foreground.colours.reshape(len(frames), -1)
         return Detections(frames[rows], foreground.boxes[rows], scores[kept], colours[rows])
-
-    def _link(self, detections: Detections) -> tuple[list[Track], int]:
-        """Return the distinct tracks that the link costs give, and how many of them the first cost gave."""
-        tracklets, counts = find_tracklets(detections), []
-        distinct: dict[bytes, Track] = {}
-        for cost in as_tuple(self.max_link_cost):
-            tracks = link_tracks(detections, tracklets, cost, self.max_gap)
-            distinct |= {track.tobytes(): track for track in tracks if len(track) >= _LEAST_DETECTIONS}
-            counts.append(len(distinct))
-        return list(distinct.values()), counts[0]
 
     def _track(self, objectness: ObjectnessMap, foreground: Foreground | None, models: list[RegionModel]) -> Tubes:
         hierarchy, shape = objectness.hierarchy, objectness.hierarchy.superpixels.frame_shape
@@ -234,7 +227,9 @@ class ForegroundTracker(TubeSource, NestedEstimator):
         if foreground is None or not models:
             return nothing
         detections = self._detect(foreground, models)
-        tracks, n_primary = self._link(detections)
+        tracks, n_primary = find_tracks(
+            detections, as_tuple(self.max_link_cost), self.max_gap, _LEAST_DETECTIONS, foreground.shape
+        )
         if not tracks:
             return nothing
         boxes = np.array([smooth_boxes(detections, track, hierarchy.n_frames) for track in tracks])

@@ -14,8 +14,8 @@ from skstp.tubes import Tubes
 FUSED = "fused"
 """The source of the tubes that are made by a vote."""
 
-_VOTERS = 20
-_QUORUM = 0.4  # below a half, since a tube more often misses a part than adds one
+_VOTERS = 30
+_QUORUM = 0.45  # below a half, since a tube more often misses a part than adds one
 _LEAST_IOU = 0.6  # of a tube with the vote that replaces it; with less, the vote is for another thing
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _SPREAD = np.ascontiguousarray(_BITS).view(np.uint64)[:, 0]  # each bit of a byte in a byte of its own

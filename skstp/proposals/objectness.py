@@ -12,6 +12,7 @@ from skstp.learning.fractions import PREDICTOR, check_model, fit_fractions, pred
 from skstp.learning.seeding import draw_seed, video_rng
 from skstp.learning.truth import labelled_videos
 from skstp.pixels.analysis import Analysis
+from skstp.pixels.templates import Template
 from skstp.prim.merge import MergeGraph
 from skstp.proposals.cues import objectness_cues, with_version_1_cues
 from skstp.proposals.diffusion import spread
@@ -20,7 +21,8 @@ from skstp.proposals.objectness_map import ObjectnessMap, RegionModel
 from skstp.proposals.region_features import N_STILL_FEATURES
 from skstp.proposals.scene import Scene, describe_scene
 from skstp.proposals.targets import mask_overlaps, object_shares
-from skstp.runtime.estimator import N_JOBS, RANDOM_STATE, Rule, integer, number
+from skstp.proposals.template_training import learn_templates
+from skstp.runtime.estimator import N_JOBS, RANDOM_STATE, Rule, integer, number, one_of
 from skstp.runtime.nested import NestedEstimator
 from skstp.runtime.threads import map_videos, single_threaded
 from skstp.table import FeatureTable
@@ -92,6 +94,10 @@ class ObjectnessEstimator(NestedEstimator):
         The same without the features of motion, so that objects that stand still are found too.
     smoothing : float, default 0.7
         The objectness is averaged along the flow, over about ``1 / (1 - smoothing)`` frames. Try 0.3 to 0.9.
+    aspect_ratio : float or None, default 2.7
+        The height over the width of the boxes for which a template of oriented gradients is learned. It parts
+        objects that overlap, and finds those of a crowd when the camera travels. The default suits upright figures;
+        give your objects' usual ratio if they have one pose. None learns no template.
     cv : int, default 3
         The folds in which training videos are held out, so that each model learns from what the one before it
         says of new videos.
@@ -106,6 +112,8 @@ class ObjectnessEstimator(NestedEstimator):
         The fitted clones.
     feature_names_in_, region_feature_names_, still_region_feature_names_ : array of str
         The features that each of them reads.
+    template_ : tuple or None
+        The template's weights, bias and aspect ratio. It is None if too few training boxes have that shape.
     """
 
     _learns = True
@@ -115,6 +123,7 @@ class ObjectnessEstimator(NestedEstimator):
         "region_estimator": PREDICTOR,
         "still_region_estimator": PREDICTOR,
         "smoothing": number(0, 0.99),
+        "aspect_ratio": number(0.2, 5) | one_of(None),
         "cv": integer(2),
         "random_state": RANDOM_STATE,
         "n_jobs": N_JOBS,
@@ -127,6 +136,7 @@ class ObjectnessEstimator(NestedEstimator):
         region_estimator: Any = None,
         still_region_estimator: Any = None,
         smoothing: float = 0.7,
+        aspect_ratio: float | None = 2.7,
         cv: int = 3,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
@@ -135,6 +145,7 @@ class ObjectnessEstimator(NestedEstimator):
         self.region_estimator = region_estimator
         self.still_region_estimator = still_region_estimator
         self.smoothing = smoothing
+        self.aspect_ratio = aspect_ratio
         self.cv = cv
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -175,7 +186,11 @@ class ObjectnessEstimator(NestedEstimator):
         self.estimator_, self.feature_names_in_ = whole, names
         self.region_estimator_, self.region_feature_names_ = both[0]
         self.still_region_estimator_, self.still_region_feature_names_ = both[1]
-        return [replace(video, region_models=held_out.get(index, both)) for index, video in enumerate(videos)]
+        self.template_, templates = learn_templates(records, labelled, folds, self.aspect_ratio, seed, self.n_jobs)
+        return [
+            replace(video, region_models=held_out.get(index, both), template=templates.get(index, self.template_))
+            for index, video in enumerate(videos)
+        ]
 
     def transform(self, X: Any) -> list[ObjectnessMap]:
         """Return the `ObjectnessMap` of each video's `MergeGraph`."""
@@ -183,7 +198,7 @@ class ObjectnessEstimator(NestedEstimator):
 
         def estimate(merges: MergeGraph, n_jobs: int) -> ObjectnessMap:
             video = self._estimate(_describe(merges, n_jobs), self.estimator_, self.feature_names_in_)
-            return replace(video, region_models=self._region_models())
+            return replace(video, region_models=self._region_models(), template=self._template())
 
         return map_videos(estimate, self._check_records(X, MergeGraph, "MergeClassifier"), self.n_jobs)
 
@@ -205,7 +220,12 @@ class ObjectnessEstimator(NestedEstimator):
             RegionModel(self.still_region_estimator_, self.still_region_feature_names_),
         )
 
+    def _template(self) -> Template | None:
+        return None if self.template_ is None else Template(*self.template_)  # a file gives a plain tuple
+
     def _check_state(self) -> None:
+        if template := self._template():
+            template.check()
         for model, names in [(self.estimator_, self.feature_names_in_), *self._region_models()]:
             check_model(model, names)
 

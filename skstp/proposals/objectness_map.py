@@ -9,6 +9,7 @@ import numpy as np
 from skstp.hierarchy import Hierarchy
 from skstp.learning.fractions import predict_fractions
 from skstp.pixels.statistics import Statistics
+from skstp.pixels.templates import Template
 from skstp.prim.merge import MergeGraph
 from skstp.proposals.boxes import superpixel_tubes, tube_boxes
 from skstp.proposals.frame_regions import candidate_regions, lasting_flow
@@ -44,6 +45,7 @@ class ObjectnessMap:
     features: FeatureTable
     scene: Scene
     region_models: tuple[RegionModel, ...] = ()
+    template: Template | None = None
 
     @property
     def hierarchy(self) -> Hierarchy:

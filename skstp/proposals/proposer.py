@@ -11,16 +11,15 @@ from skstp.learning.seeding import draw_seed
 from skstp.learning.truth import labelled_videos
 from skstp.prim.merge import MergeGraph
 from skstp.proposals.base import Proposer
-from skstp.proposals.boxes import video_tubes
-from skstp.proposals.detector_sources import DetectionSource
 from skstp.proposals.foreground_tracker import ForegroundTracker
 from skstp.proposals.fusion import FUSED, fuse, fuse_first
 from skstp.proposals.objectness import ObjectnessEstimator
 from skstp.proposals.objectness_map import ObjectnessMap
 from skstp.proposals.pool import PoolBuilder, TubePool, join_pools
 from skstp.proposals.ranker import TubeRanker
-from skstp.proposals.selection import SCORE_POWERS, diverse_order
+from skstp.proposals.selection import covering_order
 from skstp.proposals.sources import PrimSource, RegionTracker, ThresholdSource, TubeSource
+from skstp.proposals.template_tracker import TemplateTracker
 from skstp.runtime.estimator import Rule, integer, one_of
 from skstp.runtime.nested import NestedEstimator, with_current_parameters
 from skstp.runtime.threads import map_videos, thread_map
@@ -54,14 +53,6 @@ class _Parts(NamedTuple):
     sources: dict[str, TubeSource]
     ranker: TubeRanker
 
-    @property
-    def pooled(self) -> dict[str, TubeSource]:
-        return {name: source for name, source in self.sources.items() if not isinstance(source, DetectionSource)}
-
-    @property
-    def detectors(self) -> list[DetectionSource]:
-        return [source for source in self.sources.values() if isinstance(source, DetectionSource)]
-
 
 class TubeProposer(Proposer, NestedEstimator):
     """Pool the tubes that several sources find in each video, and rank them.
@@ -76,8 +67,8 @@ class TubeProposer(Proposer, NestedEstimator):
         Tells the sources where objects are likely. None is ``ObjectnessEstimator()``.
     sources : list of (str, TubeSource) or None, default None
         The sources, each with a name of its own. Setting a name to ``"drop"`` leaves that source out. None is a
-        `ThresholdSource`, a `RegionTracker`, a `PrimSource` and a `ForegroundTracker`, which are named
-        ``"threshold"``, ``"tracker"``, ``"prim"`` and ``"foreground"``.
+        `ThresholdSource`, a `RegionTracker`, a `PrimSource`, a `ForegroundTracker` and a `TemplateTracker`, which are
+        named ``"threshold"``, ``"tracker"``, ``"prim"``, ``"foreground"`` and ``"template"``.
     ranker : TubeRanker or None, default None
         Scores and orders the pool. None is ``TubeRanker()``.
     n_fused : int, default 50
@@ -167,14 +158,13 @@ class TubeProposer(Proposer, NestedEstimator):
         maps = parts.objectness.fit_transform(records, y, groups)
         maps = [maps[index] for index in labelled]
         groups = None if groups is None else [list(groups)[index] for index in labelled]
-        found = {name: source.fit_transform(maps, truths, groups) for name, source in parts.pooled.items()}
+        found = {name: source.fit_transform(maps, truths, groups) for name, source in parts.sources.items()}
 
         def gather(index: int, n_jobs: int) -> TubePool:
             own = {name: tubes[index] for name, tubes in found.items()}
             return self._pool(maps[index], own, PoolBuilder(maps[index], self.full_duration, n_jobs), n_jobs)
 
-        if found:
-            parts.ranker.fit(map_videos(gather, list(range(len(maps))), self.n_jobs), truths)
+        parts.ranker.fit(map_videos(gather, list(range(len(maps))), self.n_jobs), truths)
         self.objectness_, self.sources_, self.ranker_ = parts
         return self
 
@@ -183,8 +173,6 @@ class TubeProposer(Proposer, NestedEstimator):
         self._check_fitted()
         records = self._check_records(X, MergeGraph, "MergeClassifier")
         fitted, shared = _Parts(self.objectness_, self.sources_, self.ranker_), self._shared_parameters()
-        for detector in self._given_parts().detectors:
-            detector._check_videos([merges.hierarchy.video for merges in records])
 
         def propose(merges: MergeGraph, n_jobs: int) -> Tubes:
             batches = list(self._ranked(merges, self._with_parameters(fitted, shared | {"n_jobs": n_jobs}), n_jobs))
@@ -201,6 +189,7 @@ class TubeProposer(Proposer, NestedEstimator):
             ("tracker", RegionTracker()),
             ("prim", PrimSource()),
             ("foreground", ForegroundTracker()),
+            ("template", TemplateTracker()),
         ]
         return {"objectness": ObjectnessEstimator(), "sources": sources, "ranker": TubeRanker()}
 
@@ -233,10 +222,9 @@ class TubeProposer(Proposer, NestedEstimator):
             raise ValueError("TubeProposer: ranker__n_proposals must be None. Set the proposer's own n_proposals.")
 
     def _check_state(self) -> None:
-        fitted = _Parts(self.objectness_, self.sources_, self.ranker_)
-        for part in (fitted.objectness, *fitted.sources.values(), *[fitted.ranker] * bool(fitted.pooled)):
+        for part in (self.objectness_, *self.sources_.values(), self.ranker_):
             part._check_fitted()
-        self._with_parameters(fitted, {})
+        self._with_parameters(_Parts(self.objectness_, self.sources_, self.ranker_), {})
 
     def _pool(self, objectness: ObjectnessMap, found: dict[str, Tubes], builder: PoolBuilder, n_jobs: int) -> TubePool:
         sources = self._given_parts().sources
@@ -244,7 +232,7 @@ class TubeProposer(Proposer, NestedEstimator):
         names = sorted(found, key=lambda name: type(sources[name]) in _VOTED_ON)
         pool = join_pools([builder.add(found[name], name, isinstance(sources[name], RegionTracker)) for name in names])
         boxes, scores = pool.sample_boxes, pool.mean_region_score
-        leaders = np.array_split(diverse_order(boxes, scores, self.n_fused, SCORE_POWERS), n_jobs)
+        leaders = np.array_split(covering_order(boxes, scores, self.n_fused), n_jobs)
         fused = list(thread_map(lambda some: fuse(pool.members, boxes, scores, some), leaders, n_jobs))
         return join_pools([pool, builder.add(objectness._packed_tubes(np.concatenate(fused)), FUSED)])
 
@@ -254,7 +242,7 @@ class TubeProposer(Proposer, NestedEstimator):
         builder, count = PoolBuilder(objectness, self.full_duration, n_jobs), 0
 
         def pools() -> Iterator[TubePool]:
-            found = {name: source.transform([objectness])[0] for name, source in parts.pooled.items()}
+            found = {name: source.transform([objectness])[0] for name, source in parts.sources.items()}
             yield (main := self._pool(objectness, found, builder, n_jobs))
             for name, source in parts.sources.items():
                 for tubes in source.further_tubes(objectness):
@@ -267,18 +255,8 @@ class TubeProposer(Proposer, NestedEstimator):
             names = [FUSED, *(name for name, source in parts.sources.items() if type(source) in _VOTED_ON)]
             return fuse_first(tubes, pool, names, objectness, builder) if self.n_fused and pool.main is None else tubes
 
-        def batches() -> Iterator[Tubes]:
-            nothing = video_tubes(merges.hierarchy, np.empty((0, merges.hierarchy.n_frames, 4)), masks=[])
-            ranked = map(rank, pools() if parts.pooled else ())
-            tubes = next(ranked, nothing)
-            for detector in parts.detectors:
-                tubes = detector._join(tubes, objectness, self.full_duration)
-            yield tubes
-            yield from ranked
-
-        if parts.detectors:  # they must see all of the head, however few tubes are asked for
-            parts.ranker.set_params(n_proposals=None)
-        for tubes in batches():
+        for pool in pools():
+            tubes = rank(pool)
             if isinstance(self.n_proposals, str):
                 yield tubes[tubes.primary]
                 return

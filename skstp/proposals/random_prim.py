@@ -13,6 +13,7 @@ from skstp.prim.sampler import Growth
 from skstp.prim.sampling import check_size_prior, sample_proposals, size_prior
 from skstp.proposals.base import Proposer
 from skstp.proposals.boxes import superpixel_tubes
+from skstp.proposals.objectness import ObjectnessEstimator
 from skstp.proposals.proposer import TubeProposer
 from skstp.proposals.sources import PrimSource, RegionTracker, ThresholdSource
 from skstp.runtime.estimator import BOOLEAN, Rule
@@ -140,7 +141,9 @@ class RandomPrimProposer(Proposer):
             ("prim", PrimSource(n_draws=self.n_draws, stop_draw=self.stop_draw)),
         ]
         return proposer.set_params(
-            sources=sources, **{name: getattr(self, name) for name in (*Proposer._rules, "n_fused")}
+            objectness=ObjectnessEstimator(aspect_ratio=None),  # none of these sources reads a template
+            sources=sources,
+            **{name: getattr(self, name) for name in (*Proposer._rules, "n_fused")},
         )
 
     def _sample(self, merges: MergeGraph, seed: int) -> Tubes:

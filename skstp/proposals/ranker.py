@@ -9,9 +9,9 @@ from skstp.learning.fractions import PREDICTOR, check_model, fit_fractions, pred
 from skstp.learning.seeding import draw_seed
 from skstp.learning.truth import labelled_videos
 from skstp.proposals.pool import TubePool
-from skstp.proposals.selection import SCORE_POWERS, diverse_order, one_for_each_object
+from skstp.proposals.selection import SCORE_POWER, covering_order, one_for_each_object
 from skstp.proposals.tube_features import LEAST_CHANGING, SOURCE_PREFIX, tube_features
-from skstp.runtime.estimator import RANDOM_STATE, Rule, as_tuple, integer, number, one_of, one_or_several
+from skstp.runtime.estimator import RANDOM_STATE, Rule, integer, number, one_of
 from skstp.runtime.nested import NestedEstimator
 from skstp.runtime.threads import single_threaded
 from skstp.table import FeatureTable
@@ -19,6 +19,7 @@ from skstp.tubes import Tubes, box_iou
 
 _SCORED_WEIGHT = 10
 _CROWD = 0.8  # the crowding of about two sure tracks in every frame
+_CROWD_BONUS, _CROWD_PRECISION = 0.25, 0.4
 
 
 def _best_overlaps(pool: TubePool, truth: Tubes) -> np.ndarray:
@@ -53,11 +54,11 @@ class TubeRanker(NestedEstimator):
     min_precision : float, default 0.3
         The head of the list has one tube for each object, among those that move and whose estimated overlap with
         an object, in their own frames, is at least this. A lower value finds more objects, and more false ones.
-        The tracks of a crowd need half of it. Try 0.2 to 0.6.
-    score_power : float or tuple of float, default (0.8, 0.8, 4.0)
-        After the head, each next tube has the highest ``score ** score_power`` times its novelty: 1 minus its overlap
-        with the most similar tube before it. A low power looks for a new object, and a high one for a tighter tube
-        on a known one. The places of the list take the values of a tuple in turn. Try 0.3 to 8.
+        The tracks of a crowd need 0.4 times as much. Try 0.2 to 0.6.
+    score_power : float, default 1.5
+        After the head, each next tube is the one that most raises the list's expected overlap with the objects. For
+        that, every candidate is a guess at an object, with the weight ``score ** score_power``. A low power looks for
+        new objects, and a high one for tighter tubes on known ones. Try 0.5 to 4.
     n_proposals : int, "auto" or None, default None
         The most tubes to return. ``"auto"`` is the head alone. None is all. Within a `TubeProposer` it
         must be None, and takes the proposer's value.
@@ -77,7 +78,7 @@ class TubeRanker(NestedEstimator):
     _rules: ClassVar[dict[str, Rule]] = {
         "estimator": PREDICTOR,
         "min_precision": number(0, 1),
-        "score_power": one_or_several(number(0, 100)),
+        "score_power": number(0, 100),
         "n_proposals": integer(1) | one_of("auto", None),
         "random_state": RANDOM_STATE,
     }
@@ -87,7 +88,7 @@ class TubeRanker(NestedEstimator):
         estimator: Any = None,
         *,
         min_precision: float = 0.3,
-        score_power: float | tuple[float, ...] = SCORE_POWERS,
+        score_power: float = SCORE_POWER,
         n_proposals: int | str | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -141,7 +142,7 @@ class TubeRanker(NestedEstimator):
         scores = predict_fractions(self.estimator_, table.select(self.feature_names_in_))
         head = self._head(pool, table, scores) if pool.main is None else []
         count = len(head) if isinstance(self.n_proposals, str) else self.n_proposals or len(pool)
-        order = diverse_order(pool.sample_boxes, scores, count, as_tuple(self.score_power), head)
+        order = covering_order(pool.sample_boxes, scores, count, self.score_power, head)
         return pool.tubes(order, scores[order], len(head))
 
     def _head(self, pool: TubePool, table: FeatureTable, scores: np.ndarray) -> list[int]:
@@ -152,9 +153,8 @@ class TubeRanker(NestedEstimator):
         # A tube that no source vouches for must be whole, and must move, or salient scenery would be an object.
         is_whole_mover = (scores >= self.min_precision) & (pool.changing_share >= LEAST_CHANGING)
         is_allowed = np.where(np.isnan(pool.source_scores), is_whole_mover, is_offered)
-        # In a crowd, a long tube on several objects can outscore the broken tracks of each, so those choose first.
-        is_first = pool.source_primary & (table["track_crowding"] > _CROWD)
-        is_likely = is_allowed & (precision >= self.min_precision / (1 + is_first))
-        return sorted(
-            one_for_each_object(pool.boxes, pool.visible, scores + is_first, is_likely), key=lambda row: -scores[row]
-        )
+        # In a crowd, no one object stands out, and a long tube on several can outscore the broken tracks of each.
+        in_crowd = pool.source_primary & (table["track_crowding"] > _CROWD)
+        is_likely = is_allowed & (precision >= self.min_precision * np.where(in_crowd, _CROWD_PRECISION, 1))
+        head = one_for_each_object(pool.boxes, pool.visible, scores + _CROWD_BONUS * in_crowd, is_likely)
+        return sorted(head, key=lambda row: -scores[row])

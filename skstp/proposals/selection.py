@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skstp.foreground.detection import area_of, shared_area
+from skstp.pixels.boxes import area_of, shared_area
 from skstp.runtime.jit import kernel, vector_kernel
 
 _MOST_SHARED = 0.4
-SCORE_POWERS = (0.8, 0.8, 4.0)
-"""Two picks in three look for a new object, and the third for a tighter tube."""
+_MOST_GUESSES, _CROWDING_POWER = 500, 0.6
+SCORE_POWER = 1.5
 
 
 @vector_kernel
@@ -33,30 +33,6 @@ def _mean_overlaps(sides: np.ndarray, chosen: int, overlaps: np.ndarray) -> None
 
 
 @vector_kernel
-def _pick(sides: np.ndarray, utility: np.ndarray, first: np.ndarray, count: int) -> np.ndarray:
-    order = np.empty(count, np.int64)
-    overlaps, gains = np.empty(utility.shape[1], np.float32), np.empty(utility.shape[1], np.float32)
-    novelty = np.ones(len(gains), np.float32)
-    bits = gains.view(np.int32)  # they order as non-negative floats do, and their maximum vectorises
-    for place in range(count):
-        most, best, turn = np.int32(-1), 0, utility[place % len(utility)]
-        for n in range(len(gains)):
-            gains[n] = turn[n] * novelty[n]
-        for n in range(len(bits)):
-            most = max(most, bits[n])
-        while bits[best] != most:
-            best += 1
-        if place < len(first):
-            best = first[place]
-        order[place] = best
-        _mean_overlaps(sides, best, overlaps)
-        for n in range(len(gains)):
-            novelty[n] = min(novelty[n], np.float32(1.001) - overlaps[n])
-        novelty[best] = -1
-    return order
-
-
-@vector_kernel
 def _overlap_rows(sides: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     overlaps = np.empty((len(chosen), sides.shape[2]), np.float32)
     for row in range(len(chosen)):
@@ -68,16 +44,40 @@ def _by_side(boxes: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.nan_to_num(boxes).transpose(1, 2, 0), np.float32)
 
 
-def diverse_order(
-    boxes: np.ndarray, scores: np.ndarray, count: int, powers: tuple[float, ...] = (1.0,), first: Sequence[int] = ()
-) -> np.ndarray:
-    """Return the first ``count`` of tubes (n, n_frames, 4).
+@vector_kernel
+def _cover(likeness: np.ndarray, weights: np.ndarray, gains: np.ndarray, first: np.ndarray, count: int) -> np.ndarray:
+    """Pick the columns of ``likeness`` that most raise the weighted sum of its rows' maxima. ``gains`` has the sums."""
+    order, covered = np.empty(count, np.int64), np.zeros(len(likeness), np.float32)
+    for place in range(count):
+        best = order[place] = first[place] if place < len(first) else gains.argmax()
+        for row in range(len(likeness)):
+            old, new, values = covered[row], likeness[row, best], likeness[row]
+            if new > old:
+                covered[row] = new
+                for n in range(len(gains)):
+                    gains[n] -= weights[row] * (min(max(values[n], old), new) - old)
+        gains[best] = -1e9
+    return order
 
-    Each next one has the highest ``score ** power`` times the share of it that no earlier one explains.
-    The picks take the values of ``powers`` in turn, and start with the tubes ``first``.
+
+def covering_order(
+    boxes: np.ndarray, scores: np.ndarray, count: int, power: float = SCORE_POWER, first: Sequence[int] = ()
+) -> np.ndarray:
+    """Return ``count`` of tubes (n, n_frames, 4), each of which most raises the list's expected overlap with objects.
+
+    Every good tube is a guess at an object, with the weight ``score ** power``, and the list begins with ``first``.
+    This is the greedy solution of facility location. It prefers the middle of a group of like tubes to its best
+    scored member, whose errors have often flattered it.
     """
-    utility = (scores.clip(1e-6) ** np.array(powers, float)[:, None]).astype(np.float32, order="C")
-    return _pick(_by_side(boxes), utility, np.array(first, np.int64), min(count, len(scores)))
+    guesses, present = np.argsort(-scores, kind="stable")[:_MOST_GUESSES], (~np.isnan(boxes[..., 0])).astype(np.float32)
+    lengths, overlaps = present.sum(axis=1), mean_overlaps(boxes, guesses)
+    overlaps *= lengths[guesses, None] / (lengths[guesses, None] + lengths - present[guesses] @ present.T).clip(1)
+    overlaps[np.arange(len(guesses)), guesses] = 1
+    likeness = np.square(overlaps)
+    # Sources give many variants of a salient object, which must not drown out a faint one.
+    weights = scores[guesses].astype(float) ** power / np.square(likeness).sum(axis=1) ** _CROWDING_POWER
+    gains = weights @ likeness + 1e-9 * scores
+    return _cover(likeness, weights, gains, np.array(first, np.int64), min(count, len(scores)))
 
 
 def mean_overlaps(boxes: np.ndarray, chosen: np.ndarray) -> np.ndarray:

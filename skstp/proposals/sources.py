@@ -13,7 +13,7 @@ from skstp.prim.sampler import Growth, PrimSampler
 from skstp.prim.sampling import check_size_prior, size_prior
 from skstp.proposals.frame_regions import spaced_frames
 from skstp.proposals.objectness_map import ObjectnessMap
-from skstp.proposals.selection import diverse_order
+from skstp.proposals.selection import covering_order
 from skstp.proposals.tracking import track_regions
 from skstp.runtime.estimator import (
     BOOLEAN,
@@ -31,7 +31,6 @@ from skstp.runtime.threads import map_videos, thread_map
 from skstp.tubes import Tubes
 
 _DRAWS_A_JOB, _FURTHER_DRAWS = 100, 400
-_SEED_POWERS = (0.5,)  # of their scores; it is low, so that seeds spread to the less likely objects too
 
 
 class TubeSource(VideoEstimator):
@@ -131,7 +130,7 @@ class RegionTracker(TubeSource):
         regions = objectness._candidate_regions(frame)
         table, boxes = objectness._describe(regions)
         scores = objectness._region_scores(table).mean(axis=1)
-        return list(map(regions.member_list, diverse_order(boxes[:, None], scores, self.n_seeds, _SEED_POWERS)))
+        return list(map(regions.member_list, covering_order(boxes[:, None], scores, self.n_seeds)))
 
 
 class PrimSource(TubeSource):

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skstp.foreground.association import find_tracklets, link_tracks
-from skstp.foreground.detection import Detections, context_features, suppress
+from skstp.foreground.association import find_tracklets, find_tracks, link_tracks
+from skstp.foreground.detection import Detections, context_features, favour_parts, suppress
 from skstp.foreground.tracks import share_foreground, smooth_boxes
 from skstp.pixels.foreground import Foreground
 from skstp.table import FeatureTable
@@ -57,6 +57,21 @@ def test_context_shows_that_a_union_is_twice_the_usual_size_and_has_two_parts():
     )
     expected = [[0, 1, 0.8, 0.5, 0, 0], [np.log(2), (1 + 15 * np.log(2) ** 2) ** -2, 0.4, 0, 0.8, 0.7]]
     np.testing.assert_allclose(table.select(names)[[0, 2]], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("parts", "kept"), [((0.7, 0.6), [0, 1]), ((0.55, 0.55), [2]), ((0.79, 0.45), [2])])
+def test_two_good_parts_beat_their_union(parts, kept):
+    boxes, scores = np.float32([[0, 0, 10, 30], [10, 0, 20, 30], [0, 0, 20, 30]]), np.float32([*parts, 0.8])
+    ranks = favour_parts(scores, boxes, np.array([0, 3]), 0.5)
+    assert sorted(suppress(boxes, np.zeros(3, int), ranks, 0.5)) == kept
+
+
+@pytest.mark.parametrize(("x", "n_tracks"), [(100, 1), (0, 2)], ids=["amid the frame", "at its edge"])
+def test_a_costly_link_is_made_only_where_nothing_can_come_or_go(x, n_tracks):
+    detections, _ = walkers((range(10), x, 0, 50), (range(14, 24), x, 0, 80))
+    detections = detections._replace(boxes=detections.boxes + np.float32([0, 40, 0, 40]))
+    assert len(link_tracks(detections, find_tracklets(detections), 3, 48)) == 2
+    assert len(find_tracks(detections, (3,), 48, 5, (120, 200))[0]) == n_tracks
 
 
 def test_a_tracklet_ends_where_its_match_is_in_doubt():

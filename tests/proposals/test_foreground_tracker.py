@@ -4,8 +4,9 @@ from sklearn.pipeline import Pipeline
 
 import skstp
 from skstp.datasets import make_moving_objects
+from skstp.io import open_video
 from skstp.metrics import spatio_temporal_iou
-from skstp.presets.augmentation import clips_of, complete_frames, composed_clips
+from skstp.presets.augmentation import clips_of, complete_frames, composed_clips, panning_view
 
 
 def maps_of(videos):
@@ -53,5 +54,14 @@ def test_a_frame_that_briefly_lacks_a_box_is_not_trained_on_and_a_crowd_is_used_
     boxes = np.tile([0.0, 0, 4, 4], (3, 200, 1))
     boxes[0, 10:13] = boxes[1, 50:100] = boxes[2, :5] = np.nan
     assert np.flatnonzero(~complete_frames(skstp.Tubes(boxes)).present.any(axis=0)).tolist() == [10, 11, 12]
-    clips = clips_of(np.zeros((200, 8, 8, 3), np.uint8), skstp.Tubes(boxes), "street")
+    clips = clips_of(np.zeros((200, 8, 8, 3), np.uint8), skstp.Tubes(boxes), "street", augment=False)
     assert [(clip.video.start, clip.truth.n_frames) for clip in clips] == [(0, 100), (100, 100)]
+
+
+def test_the_boxes_of_a_panning_view_stay_on_their_object():
+    video = np.zeros((12, 200, 300, 3), np.uint8)
+    video[:, 70:130, 110:140] = 255
+    truth = skstp.Tubes(np.tile([110.0, 70, 140, 130], (1, 12, 1)))
+    frames, moved = panning_view(open_video(video), truth, np.random.default_rng(0))
+    np.testing.assert_allclose(moved.boxes, skstp.Tubes.from_masks([frames[..., 0] > 127]).boxes, atol=2)
+    assert np.ptp(moved.boxes[0, :, 0]) > 50

@@ -15,7 +15,7 @@ from skstp.proposals.objectness_map import ObjectnessMap, RegionModel
 from skstp.proposals.pool import PoolBuilder
 from skstp.proposals.region_features import REGION_CUES, region_features
 from skstp.proposals.scene import describe_scene, flow_contrast
-from skstp.proposals.selection import diverse_order, mean_overlaps
+from skstp.proposals.selection import covering_order, mean_overlaps
 from skstp.proposals.targets import mask_overlaps
 from skstp.proposals.tracking import strongest_links, track_regions
 from skstp.table import FeatureTable
@@ -156,12 +156,19 @@ def test_the_order_matches_the_obvious_greedy_one():
     boxes[::4, 0] = np.nan
     overlaps = np.array([box_iou(boxes, tube)[:, ~np.isnan(tube[:, 0])].mean(axis=1) for tube in boxes])
     np.testing.assert_allclose(mean_overlaps(boxes, np.arange(40)), overlaps, atol=1e-5)
-    order = []
-    for place in range(40):
-        gains = scores ** (0.5, 3)[place % 2] * (1.001 - overlaps[order].max(axis=0, initial=0))
-        gains[order] = -1
-        order.append(gains.argmax())
-    assert diverse_order(boxes, scores, 99, (0.5, 3.0)).tolist() == order
+    present = ~np.isnan(boxes[..., 0])
+    likeness = np.square(box_iou(boxes[:, None], boxes).sum(axis=2) / (present[:, None] | present).sum(axis=2))
+    weights, order = scores**2 / np.square(likeness).sum(axis=1) ** 0.6, [7]
+    while len(order) < 40:
+        others = [row for row in range(40) if row not in order]
+        order.append(max(others, key=lambda row: weights @ likeness[:, [*order, row]].max(axis=1)))
+    assert covering_order(boxes, scores, 99, 2, [7]).tolist() == order
+
+
+def test_the_order_takes_the_middle_of_a_group_and_then_a_faint_object():
+    lefts, scores = np.array([0, 1, 2, 3, 4, 50.0]), np.array([0.62, 0.6, 0.6, 0.6, 0.6, 0.4])
+    boxes = np.column_stack([lefts, 0 * lefts, lefts + 30, 0 * lefts + 30])[:, None]
+    assert covering_order(boxes, scores, 2).tolist() == [2, 5]
 
 
 def test_spreading_solves_its_linear_system():

@@ -1,1 +1,0 @@
-"""What a detector finds in single frames, and its linking into tracks."""
