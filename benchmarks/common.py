@@ -56,13 +56,13 @@ def middle_frames(data, n_frames):
     return videos, tubes
 
 
-def run_contrib(job, frames):
-    """Return the arrays that a job of contrib_worker.py makes of frames."""
+def run_contrib(job, frames, **arrays):
+    """Return the arrays that a job of contrib_worker.py makes of frames, and of any further arguments."""
     if "SKSTP_CONTRIB_PYTHON" not in os.environ:
         raise SystemExit("Set SKSTP_CONTRIB_PYTHON to a Python that has opencv-contrib-python-headless.")
     with TemporaryDirectory() as folder:
-        source, target = Path(folder, "frames.npy"), Path(folder, "result.npz")
-        np.save(source, frames)
+        source, target = Path(folder, "input.npz"), Path(folder, "result.npz")
+        np.savez(source, frames=frames, **arrays)
         worker = Path(__file__).with_name("contrib_worker.py")
         subprocess.run([os.environ["SKSTP_CONTRIB_PYTHON"], worker, job, source, target], check=True)
         with np.load(target) as result:

@@ -94,6 +94,18 @@ def test_a_tube_begins_when_its_object_enters_and_ends_when_it_leaves():
     assert np.isnan(tubes.confidence[~tubes.present]).all()
 
 
+def test_a_last_box_on_the_rim_that_misses_its_object_does_not_stay_on_the_background():
+    video, truth = play(path((60, 20), (200, 20), n_frames=50))
+    boxes = only(truth, 0, 12)
+    boxes[0, 24] = WIDTH - 6, 20, WIDTH, 42
+    assert not follow(video, boxes, PIPE).present[0, 30:].any()
+
+
+def test_an_object_that_the_rim_cuts_off_and_that_stays_is_kept():
+    video, truth = play(np.concatenate([path((40, 52), (40, 56), n_frames=3), path((40, 56), (70, 56), n_frames=50)]))
+    assert overlaps(follow(video, only(truth, 0), PIPE), truth).min() > 0.6
+
+
 def test_an_object_that_is_given_as_it_enters_grows_to_its_size():
     video, truth = play(path((-14, 20), (60, 30), n_frames=25))
     assert overlaps(follow(video, only(truth, 0), PIPE), truth)[0, 8:].min() > 0.7

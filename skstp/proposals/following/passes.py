@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skstp.proposals.following.footage import Footage
+from skstp.proposals.following.leaving import frames_to_leave, is_near_rim, on_rim
 from skstp.proposals.following.stepping import Cues, View, advance, new_objects, start_object
 from skstp.proposals.palette import N_CODES
 from skstp.tubes import blank_boxes, box_area
@@ -47,7 +48,8 @@ class Pass:
 
     def __init__(self, n_objects: int, way: int, cues: Cues) -> None:
         self._objects, self._way, self._cues = new_objects(n_objects), way, cues
-        self._variance = np.zeros(n_objects)
+        self._variance, self._time_left = np.zeros((2, n_objects))
+        self._last_given, self._since_given = blank_boxes(n_objects, 1)[:, 0], np.zeros(n_objects)
         self._last_codes = np.empty(0, np.uint32)
         self.is_active, self.is_met, self._has_left = np.zeros((3, n_objects), bool)
 
@@ -92,14 +94,26 @@ class Pass:
                 advance(view, self._way, flow, objects, rows[places], footage.work, self._cues)
                 self._record(footage, Trace(*(array[:, frame - frames.start] for array in trace)), places, rows[places])
                 beliefs[places, within] = 255 * objects.beliefs[rows[places], : within.stop - within.start]
+            self._since_given += 1
             trace.has_left[:, frame - frames.start] = self._has_left[rows]
             for place in np.flatnonzero(is_given[:, frame]):
-                objects.tracks["box"][row := rows[place]] = given[place, frame]
-                start_object(view, objects, row, regions[place, within], footage.work, self._cues)
-                self.is_active[row], self.is_met[row], self._has_left[row] = frame != ends[place], True, False
-                self._variance[row] = 0
+                self._start(footage, view, rows[place], given[place, frame], regions[place, within])
+                self.is_active[rows[place]] = frame != ends[place]
         self._last_codes = footage.scene.codes[within].copy()
         return trace, beliefs
+
+    def _start(self, footage: Footage, view: View, row: int, box: np.ndarray, region: np.ndarray) -> None:
+        tracks, states, size = self._objects.tracks, self._objects.states, (view.scene.width, view.scene.height)
+        tracks["box"][row] = box
+        start_object(view, self._objects, row, region, footage.work, self._cues)
+        if self.is_met[row] and self._since_given[row] > 2:  # Over fewer frames, the flow is the better guide.
+            velocity = (box - self._last_given[row]) / self._since_given[row]
+        else:
+            velocity = self._way * np.tile(tracks["motion"][row, 1], 2)
+        self._time_left[row] = frames_to_leave(box, velocity, size)
+        states["is_entering"][row] = on_rim(box, size) & np.isinf(self._time_left[row])
+        self._last_given[row], self._since_given[row], self._variance[row] = box, 0, 0
+        self.is_met[row], self._has_left[row] = True, False
 
     def _enter(self, footage: Footage, last: int) -> None:
         """Fit the state to a new window. It has its own palette, to which the frame that both hold is the key."""
@@ -116,11 +130,12 @@ class Pass:
     def _record(self, footage: Footage, column: Trace, places: np.ndarray, rows: np.ndarray) -> None:
         """Write the objects ``rows`` to their ``places`` in one frame of a trace, and let go of those that are gone."""
         boxes, states = self._objects.tracks["box"][rows], self._objects.states[rows]
-        inside = boxes.clip(0, (footage.scene.width, footage.scene.height) * 2)
-        is_hidden = states["n_hidden"] > 0
+        size = footage.scene.width, footage.scene.height
+        inside, is_hidden = boxes.clip(0, size * 2), states["n_hidden"] > 0
+        self._time_left[rows] = np.where(is_near_rim(boxes, size), self._time_left[rows] - 1, np.inf)
         self._variance[rows] += _DRIFT + _DRIFT_BY_MISFIT * states["misfit"] + _DRIFT_UNSEEN * (1 - states["seen"])
         least_inside = np.where(is_hidden, _LEAST_INSIDE_HIDDEN, _LEAST_INSIDE)
-        self._has_left[rows] = box_area(inside) < least_inside * box_area(boxes)
+        self._has_left[rows] = (box_area(inside) < least_inside * box_area(boxes)) | (self._time_left[rows] < 0)
         stays = self.is_active[rows] = ~self._has_left[rows] & (states["n_hidden"] <= _PATIENCE)
         column.boxes[places[stays]], column.variance[places] = inside[stays], self._variance[rows]
         column.trust[places], column.is_hidden[places] = states["trust"], is_hidden

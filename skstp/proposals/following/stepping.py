@@ -35,7 +35,6 @@ _LEAST_SIDE = 2.0  # working pixels
 _RELUCTANCE = 0.4  # in odds. Where a proposal may well grow, a given object should stay what it is.
 _CONFINEMENT = 2.0  # how many times harder than a proposal it is held to its box
 _HIDDEN = 0.3  # how well an object is seen at most, by its region and by its template, to count as hidden
-_WIDEST_SEARCH = 3  # half boxes
 _FOUND = 4.0  # in odds, for the superpixels in the box of an object that is found again, as none flow into them
 _ZOOM = 1.6  # scales the flow's divergence, which its smoothing makes too small
 _SLACK_DECAY, _LAG_DECAY, _VELOCITY_RATE = 0.028, 0.08, 0.23  # shares, in each frame
@@ -48,7 +47,7 @@ class Cues(NamedTuple):
     rivalry: float = 6.4  # the odds that a superpixel loses by another object's belief in it
     region: float = 1.0  # scales the trust in the region
     inertia: float = 1.6  # how much a sudden change of velocity is doubted
-    search: float = 1.0  # how quickly the search for a hidden object widens, in half boxes a frame
+    search: int = 3  # how far a hidden object is looked for, in halves of its box
     lag: float = 0.17  # how quickly it is learned that the flow falls short of an object's motion
 
 
@@ -212,7 +211,6 @@ def start_object(view: View, objects: Objects, row: int, region: np.ndarray, wor
     for side in range(4):
         size = box[side % 2 + 2] - box[side % 2]
         state["slack"][side] = (box[side] - work.box[0, side]) / size if work.sums[1, 0] else 0
-        state["is_entering"][side] = abs(box[side] - (0, 0, scene.width, scene.height)[side]) < 2
     state["visibility"] = state["trust"] = state["seen"] = 1
     state["lag"][:], state["n_hidden"] = 0, 0
     objects.templates[row]["usual_cost"] = -1
@@ -226,7 +224,7 @@ def _search(view: View, way: int, flow: Links, objects: Objects, row: int, work:
     scene, track, state = view.scene, objects.tracks[row], objects.states[row]
     box, template = track["box"], objects.templates[row]
     _carry(view, way, box, state)
-    reach = min(int(cues.search * state["n_hidden"]), _WIDEST_SEARCH)
+    reach = min(state["n_hidden"], cues.search)
     is_found = find_again(template, view.pixels, box, reach) if state["n_hidden"] else False
     dx, dy, state["cost"] = match_template(template, view.pixels, box)
     state["visibility"] = visibility(template, state["cost"])
