@@ -137,6 +137,13 @@ def test_an_object_that_stands_still_keeps_its_box():
     assert overlaps(follow(video, only(truth, 0), PIPE), truth).min() > 0.85
 
 
+def test_a_box_on_something_that_does_not_stand_out_stays_while_others_pass():
+    video, _ = play(path((0, 48), (100, 48), (0, 48), n_frames=60))
+    noisy = (video + np.random.default_rng(0).normal(0, 3, video.shape)).clip(0, 255).astype(np.uint8)
+    tubes = follow(noisy, Tubes([box := np.array([40, 6, 90, 40])]), PIPE)
+    assert box_iou(tubes.boxes, box).min() > 0.85
+
+
 def test_without_extend_tubes_span_their_given_frames():
     tubes = follow(ARC, only(ARC_TRUTH, 5, 18), PIPE, extend=False, window=8)
     assert np.flatnonzero(tubes.present[0]).tolist() == list(range(5, 19))

@@ -67,13 +67,17 @@ def given_regions(footage: Footage, given: Tubes) -> tuple[np.ndarray, np.ndarra
     Both are bool (n_objects, n_superpixels). A box whose mask is empty is a box without a mask.
     """
     superpixels, area = footage.superpixels, footage.scene.area
-    in_boxes = (areas_inside(superpixels, replace(given, masks=None)) / area).clip(max=1)
-    in_masks = None if given.masks is None else areas_inside(superpixels, given) / area
-    regions, boxes = np.zeros(in_boxes.shape, bool), superpixels.to_working(given.boxes)
-    for row, frame in np.argwhere(given.present).tolist():
-        within = footage.within(frame)
-        if in_masks is not None and (shares := in_masks[row, within]).any():
-            regions[row, within] = shares >= min(0.5, shares.max())
-        else:
-            regions[row, within] = cut_box(footage, frame, boxes[row, frame], in_boxes[row, within])
-    return regions, regions if in_masks is None else regions | (in_masks > 0)
+    regions, touched = np.zeros((2, len(given), len(area)), bool)
+    for row in np.flatnonzero(given.present.any(axis=1)):
+        tube = given[row]
+        in_boxes, boxes = areas_inside(superpixels, replace(tube, masks=None))[0], superpixels.to_working(tube.boxes[0])
+        in_masks = areas_inside(superpixels, tube)[0] if tube.masks else np.zeros(len(area))
+        for frame in np.flatnonzero(tube.present[0]).tolist():
+            within = footage.within(frame)
+            if (shares := in_masks[within] / area[within]).any():
+                regions[row, within] = shares >= min(0.5, shares.max())
+            else:
+                shares = (in_boxes[within] / area[within]).clip(max=1)
+                regions[row, within] = cut_box(footage, frame, boxes[frame], shares)
+        touched[row] = regions[row] | (in_masks > 0)
+    return regions, touched

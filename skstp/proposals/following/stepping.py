@@ -37,6 +37,7 @@ _CONFINEMENT = 2.0  # how many times harder than a proposal it is held to its bo
 _HIDDEN = 0.3  # how well an object is seen at most, by its region and by its template, to count as hidden
 _FOUND = 4.0  # in odds, for the superpixels in the box of an object that is found again, as none flow into them
 _ZOOM = 1.6  # scales the flow's divergence, which its smoothing makes too small
+_STILL, _UNCHANGED = 0.4, 0.6  # working pixels a frame, and the cost of a template's match
 _SLACK_DECAY, _LAG_DECAY, _VELOCITY_RATE = 0.028, 0.08, 0.23  # shares, in each frame
 
 
@@ -120,7 +121,7 @@ def _mean_flow(view: View, window: np.ndarray, belief: np.ndarray, box: np.ndarr
     """Return the own motion ``dx, dy`` of the middle of a box and its growth, from the flow of the object in it."""
     scene, radius_x, radius_y = view.scene, (box[2] - box[0]) / 2, (box[3] - box[1]) / 2
     dx = dy = zoom = 0.0
-    for is_robust in (False, True):
+    for is_robust in (False, True):  # The second round discounts the superpixels that move unlike the first's mean.
         sums = np.zeros(9)
         sums[0] = 1e-30
         for n in window:
@@ -134,6 +135,7 @@ def _mean_flow(view: View, window: np.ndarray, belief: np.ndarray, box: np.ndarr
             sums[7] += weight * (x * x + y * y)
             sums[8] += weight * (x * whole_u + y * whole_v)
         _, x, y, dx, dy, whole_dx, whole_dy, spread, divergence = sums / sums[0]
+        # The constant keeps a box of few superpixels, whose flow says little of its growth, at its size.
         zoom = (divergence - x * whole_dx - y * whole_dy) / (spread - x * x - y * y + 60)
     return dx - zoom * x, dy - zoom * y, zoom
 
@@ -154,16 +156,19 @@ def _learn_motion(
 
 
 @piece
-def _trust(view: View, window: np.ndarray, track: np.void, lag: np.ndarray, work: Work, contested: float) -> float:
+def _trust(view: View, window: np.ndarray, track: np.void, state: np.void, work: Work, contested: float) -> float:
     """Return how far to trust a region: more if it is large, moves unlike its surround, and has no objects around."""
-    scene, box, motion, clutter = view.scene, track["box"], track["motion"], 0.0
+    scene, box, motion, lag, clutter = view.scene, track["box"], track["motion"], state["lag"], 0.0
     for n in window:
         clutter += scene.area[n] * view.objectness[n] * (work.belief[n] <= 0.5)
     size = min(box[2] - box[0], box[3] - box[1]) / superpixel_spacing(scene)
-    contrast = np.hypot(motion[1, 0] - motion[0, 0], motion[1, 1] - motion[0, 1]) + np.hypot(lag[0], lag[1]) + 0.3
+    contrast = np.hypot(motion[1, 0] - motion[0, 0], motion[1, 1] - motion[0, 1]) + np.hypot(lag[0], lag[1]) + 0.1
     crowding = 9 * clutter / (work.sums[0, 0] + 1) + 23 * contested / (work.sums[0, 0] + work.sums[1, 0])
     odds = 0.135 * size * contrast * np.exp(-crowding)
-    return odds / (1 + odds)
+    # An object that neither moves nor changes has the box that it had, wherever its region wanders.
+    speed = np.hypot(state["velocity"][0] + lag[0], state["velocity"][1] + lag[1])
+    activity = (speed / _STILL) ** 4 + (state["cost"] / _UNCHANGED) ** 4
+    return odds / (1 + odds) * activity / (1 + activity)
 
 
 @piece
@@ -251,28 +256,27 @@ def advance(view: View, way: int, flow: Links, objects: Objects, rows: np.ndarra
     """Take the objects ``rows`` to the frame in view, from the one before it if ``way`` is 1, or else the one after."""
     scene, first = view.scene, view.scene.offsets[view.frame]
     best, second = np.zeros((2, objects.beliefs.shape[1]), np.float32)  # the two highest beliefs in each superpixel
-    windows = []
+    winners, windows = np.full(len(best), -1), []
     for row in rows:
         windows.append(_search(view, way, flow, objects, row, work, cues))
+        # An object's beliefs in the last frame are spent, so their row holds its odds until all objects have theirs.
         for n in windows[-1]:
             odds = objects.beliefs[row, n - first] = work.odds[n] - _RELUCTANCE
             belief = squash(np.float32(odds))
-            best[n - first], second[n - first] = (
-                max(best[n - first], belief),
-                max(second[n - first], min(best[n - first], belief)),
-            )
+            second[n - first] = max(second[n - first], min(best[n - first], belief))
+            if belief > best[n - first]:
+                best[n - first], winners[n - first] = belief, row
     for index, row in enumerate(rows):
         track, state, window, contested = objects.tracks[row], objects.states[row], windows[index], 0.0
         for n in window:
-            odds = objects.beliefs[row, n - first]
-            is_best = squash(odds) >= best[n - first]
+            odds, is_best = objects.beliefs[row, n - first], winners[n - first] == row
             rival = second[n - first] if is_best else best[n - first]
             contested += scene.area[n] * (rival > 0.5 and cues.rivalry > 0)
             work.belief[n] = squash(odds if is_best else np.float32(odds - cues.rivalry * max(rival - 0.3, 0)))
         collect(scene, window, work)
         state["seen"], state["trust"], state["misfit"] = learn(track, work, False), 0, 0
         if state["seen"] > 0:
-            state["trust"] = cues.region * _trust(view, window, track, state["lag"], work, contested)
+            state["trust"] = cues.region * _trust(view, window, track, state, work, contested)
             _close_on_region(scene, track["box"], work.box[0], state, way * cues.lag)
         learn_cost(objects.templates[row], state["cost"], max(state["seen"], state["visibility"]))
         state["n_hidden"] = state["n_hidden"] + 1 if max(state["seen"], state["visibility"]) < _HIDDEN else 0
