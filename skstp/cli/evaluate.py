@@ -11,7 +11,7 @@ import typer
 import skstp
 from skstp.cli import labelled, options
 from skstp.cli.console import print_result, progress_bars, table
-from skstp.cli.propose import PAGE
+from skstp.cli.pictures import PAGE
 from skstp.io.outputs import OutputFolder
 from skstp.runtime.progress import report
 

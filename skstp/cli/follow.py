@@ -10,7 +10,8 @@ import skstp
 from skstp.cli import labelled, options
 from skstp.cli.console import counted, print_result, progress_bars, say, table
 from skstp.cli.options import Overlay, TubeFormat
-from skstp.cli.propose import PAGE, file_names, preset_file, run_settings
+from skstp.cli.pictures import picture_names, write_pictures
+from skstp.cli.propose import file_names, preset_file, run_settings
 from skstp.io.outputs import OutputFolder
 from skstp.io.run_record import Entry
 
@@ -120,7 +121,7 @@ def follow(
     _check_classes(given, classes, labels)
 
     exports = {_FILES[kind]: kind for kind in (TubeFormat.SKSTP, *formats)}
-    names = [*exports, *[f"overlay.{overlay}"] * (overlay != Overlay.NONE), *[PAGE] * page]
+    names = [*exports, *picture_names(overlay, page)]
     recorded = run_settings(handle, preset, settings, classes) | {
         "labels": hashlib.sha256(repr((Entry.of(labels.resolve(), "follow"), reading)).encode()).hexdigest(),
         "extend": extend,
@@ -136,9 +137,7 @@ def follow(
         for name in missing:
             if name in exports:
                 skstp.io.write_tubes(tubes, new / name, exports[name], video=whole, classes=classes)
-            else:
-                write = skstp.plot.write_tubes_page if name == PAGE else skstp.plot.write_tubes_video
-                write(tubes, new / name, whole, top=None)
+        write_pictures(lambda: tubes, new, missing, whole, None, jobs)
     files = [str(output / name) for name in names]
     result = {"video": handle.name, "frames": tubes.n_frames, "objects": list(map(_summary, tubes)), "files": files}
     print_result(as_json, result, _lines(result))

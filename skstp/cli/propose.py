@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +16,7 @@ import skstp
 from skstp.cli import interrupt, options
 from skstp.cli.console import counted, describe_error, print_result, progress_bars, say
 from skstp.cli.options import Overlay, TubeFormat
+from skstp.cli.pictures import picture_names, write_pictures
 from skstp.cli.results import Workspace
 from skstp.io.outputs import OutputFolder
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from skstp.io.video import Video
     from skstp.tubes import Tubes
 
-TUBES, PAGE = "proposals.tubes", "index.html"
+TUBES = "proposals.tubes"
 _UNRANKED_TOP = 5  # tubes in the overlay of a preset that cannot tell which are objects
 _ENDINGS = {
     TubeFormat.SKSTP: ".tubes",
@@ -88,7 +89,7 @@ class Job:
     def run(self, video: "Video", folder: Path) -> dict[str, Any]:
         """Write what is not yet there of a video's results, and return a summary of them."""
         exports = [_EXPORTS[kind] for kind in dict.fromkeys([TubeFormat.SKSTP, *self.formats])]
-        names = [*exports, *[f"overlay.{self.overlay}"] * (self.overlay != Overlay.NONE), *[PAGE] * self.page]
+        names = [*exports, *picture_names(self.overlay, self.page)]
         length = video.estimated_length
         with progress_bars(video.name, overlay=length, page=length):
             settings = self._settings(video)
@@ -98,21 +99,18 @@ class Job:
                 if TUBES in (missing := output.check()):
                     self._find_tubes(video, workspace)
                 shots = workspace.shots if TUBES in missing else lambda: skstp.io.read_shots(folder / TUBES)
-                for name in missing:
-                    self._write(shots(), new / name, video)
+                self._write(shots, new, missing, video)
                 summary = [{"start": shot.start, "frames": shot.n_frames, "tubes": len(shot)} for shot in shots()]
         return {"video": video.name, "shots": summary, "files": [str(folder / name) for name in names]}
 
-    def _write(self, shots: Iterator["Tubes"], path: Path, video: "Video") -> None:
+    def _write(self, shots: Callable[[], Iterator["Tubes"]], folder: Path, names: list[str], video: "Video") -> None:
         whole = skstp.io.open_video(video.name, allow_partial=video.allow_partial)  # shots count from its frame 0
-        if path.name == PAGE:
-            skstp.plot.write_tubes_page(shots, path, whole)
-        elif kind := next((kind for kind, name in _EXPORTS.items() if name == path.name), None):
-            skstp.io.write_tubes(shots, path, kind, video=whole, classes=self.classes)
-        else:
-            is_unranked = not all(getattr(step, "rank", True) for step in self.pipeline)
-            top = _UNRANKED_TOP if self.top == "auto" and is_unranked else self.top
-            skstp.plot.write_tubes_video(shots, path, whole, top=top)
+        for kind, name in _EXPORTS.items():
+            if name in names:
+                skstp.io.write_tubes(shots(), folder / name, kind, video=whole, classes=self.classes)
+        is_unranked = not all(getattr(step, "rank", True) for step in self.pipeline)
+        top = _UNRANKED_TOP if self.top == "auto" and is_unranked else self.top
+        write_pictures(shots, folder, names, whole, top, self.n_jobs)
 
     def _settings(self, video: "Video") -> dict[str, Any]:
         own = {"proposals": self.n_proposals, "seed": self.seed, "split-shots": self.split_shots, "top": self.top}
