@@ -9,12 +9,15 @@ from .hierarchy import Hierarchy as Hierarchy
 from .io.models import save_pipeline as save_pipeline
 from .learning.boosting import BoostedTrees as BoostedTrees
 from .pixels.statistics import Statistics as Statistics
+from .presets.accurate import add_networks as add_networks
 from .presets.loading import load_pipeline as load_pipeline
 from .prim.custom import SupervoxelPairs as SupervoxelPairs
 from .prim.merge import MergeClassifier as MergeClassifier
 from .prim.merge import MergeGraph as MergeGraph
 from .prim.pairs import PairFeatureExtractor as PairFeatureExtractor
 from .prim.pairs import PairGraph as PairGraph
+from .proposals.detector_sources import DetectorSource as DetectorSource
+from .proposals.detector_sources import DetrSource as DetrSource
 from .proposals.foreground_tracker import ForegroundTracker as ForegroundTracker
 from .proposals.objectness import ObjectnessEstimator as ObjectnessEstimator
 from .proposals.objectness_map import ObjectnessMap as ObjectnessMap
@@ -28,6 +31,7 @@ from .proposals.sources import ThresholdSource as ThresholdSource
 from .proposals.sources import TubeSource as TubeSource
 from .proposals.template_tracker import TemplateTracker as TemplateTracker
 from .recognition.extractor import TubeFeatureExtractor as TubeFeatureExtractor
+from .refinement.refiner import MaskRefiner as MaskRefiner
 from .shots.following import follow as follow
 from .shots.proposing import propose as propose
 from .shots.proposing import propose_shots as propose_shots

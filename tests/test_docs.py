@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 import skstp
+from tests.extras import needs_extra
 from tests.labelled_clips import write_labelled_clips
 from tests.review.reviews import content_of, kept, save
 
@@ -56,8 +57,11 @@ def clips(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if as_script(page)],
-    ids=lambda page: page.name,
+    [
+        pytest.param(page, marks=[needs_extra] * (page.name == "accurate.md"), id=page.name)
+        for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+        if as_script(page)
+    ],
 )
 def test_the_snippets_of_a_page_run(page, clips, tmp_path):
     shutil.copytree(clips, tmp_path, dirs_exist_ok=True)

@@ -15,7 +15,9 @@ LAYERS = """
     learning
     prim
     foreground
+    detections
     proposals
+    refinement
     recognition
     datasets presets model_selection
     shots

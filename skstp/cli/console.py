@@ -25,7 +25,14 @@ _OPTIONS = {
     "val=": "--val",
     "choose another storage or study name": "choose another --output",
 }
-_STAGES = {"video": "frames read", "pixels": "frames of the shot", "overlay": "overlay video", "page": "web page"}
+_STAGES = {
+    "video": "frames read",
+    "pixels": "frames of the shot",
+    "detector": "keyframes of the detector",
+    "masks": "frames outlined",
+    "overlay": "overlay video",
+    "page": "web page",
+}
 
 
 def _printable(text: str) -> str:

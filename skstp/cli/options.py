@@ -81,7 +81,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier re
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", callback=_not_zero, help="Threads; -1 is all cores.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random state.")]
-Preset = Annotated[str, typer.Option(metavar="NAME|FILE", help="default, fast, paper, or a saved pipeline.")]
+Preset = Annotated[str, typer.Option(metavar="NAME|FILE", help="default, fast, accurate, paper, or a saved pipeline.")]
 OverlayFormat = Annotated[
     Overlay, typer.Option("--overlay", help="The kind of video. Both play in browsers; mp4 is quicker to write.")
 ]
@@ -151,6 +151,8 @@ def configure(pipe: Any, settings: list[str] | None = None, **shared: Any) -> An
 
 def fitted_pipeline(preset: str, settings: list[str] | None, cache: Path | None = None, **shared: Any) -> Any:
     """Return the checked pipeline of ``--preset``, ``--set`` and ``--cache``, for a command that does not fit it."""
+    from skstp.presets.accurate import load_networks
+
     pipe = configure(skstp.load_pipeline(preset), settings, **shared, **({"memory": cache} if cache else {}))
     for name in parse_settings(settings):
         if _ONLY_IN_FIT.fullmatch(name):
@@ -160,6 +162,7 @@ def fitted_pipeline(preset: str, settings: list[str] | None, cache: Path | None 
     for _, step in pipe.steps:
         if hasattr(step, "_check_parameters"):
             step._check_parameters()
+    load_networks(pipe)
     return pipe
 
 

@@ -50,12 +50,13 @@ def preset_file(preset: str) -> Path:
 
 def run_settings(video: "Video", preset: str, settings: list[str] | None, classes: list[str] | None) -> dict[str, Any]:
     """Return what the tubes of any command depend on, for its run record."""
+    variant = b"accurate" if preset == "accurate" else b""  # it has the weights of "default"
     optional = options.recorded_settings(settings, video) | ({"classes": classes} if classes else {})
     return {
         "video": skstp.io.open_video(video.name).fingerprint(),
         "frames": [video.start, video.stop, video.stride],
         "allow-partial": video.allow_partial,
-        "preset": hashlib.sha256(preset_file(preset).read_bytes()).hexdigest(),
+        "preset": hashlib.sha256(preset_file(preset).read_bytes() + variant).hexdigest(),
         "skstp": skstp.__version__,
     } | optional
 

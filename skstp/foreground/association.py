@@ -29,15 +29,18 @@ def _colour_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.sqrt(3 * np.square(first - second).mean(axis=-1))
 
 
-def find_tracklets(detections: Detections) -> list[Track]:
-    """Chain detections of consecutive frames, as long as each is plainly the other's only match."""
+def find_tracklets(detections: Detections, motions: np.ndarray | None = None) -> list[Track]:
+    """Chain detections of consecutive frames, as long as each is plainly the other's only match.
+
+    ``motions`` (n, 2) is how far each moves to the next frame, if that was measured. By default it goes on as before.
+    """
     frames, boxes, _, colours = detections
     if not len(frames):
         return []
     offsets, centres = np.searchsorted(frames, np.arange(frames[-1] + 2)), centres_and_sizes(boxes)[:, :2]
     chains, velocities = np.arange(len(frames)), np.zeros((len(frames), 2), np.float32)
     for first, middle, end in zip(offsets, offsets[1:], offsets[2:], strict=False):
-        expected = boxes[first:middle] + np.tile(velocities[first:middle], 2)
+        expected = boxes[first:middle] + np.tile((velocities if motions is None else motions)[first:middle], 2)
         overlaps = box_iou(expected[:, None] + _SLACK, boxes[None, middle:end] + _SLACK)
         old, new = linear_sum_assignment(overlaps, maximize=True)
         matched, overlaps[old, new] = overlaps[old, new], 0

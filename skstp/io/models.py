@@ -42,15 +42,18 @@ _MODULES = {
             "TemplateTracker",
             "RegionTracker",
             "PrimSource",
+            "DetectorSource",
+            "DetrSource",
             "TubeRanker",
+            "MaskRefiner",
             "TubeFeatureExtractor",
             "BoostedTrees",
         ],
         "skstp",
     ),
 }
-# Where to cache and how many threads to use belongs to a machine; a file must not choose where we write.
-_LOCAL_PARAMETERS = ("memory", "n_jobs")
+# Where to cache and what to run on belongs to a machine; a file must not choose where we write.
+_LOCAL_PARAMETERS = ("memory", "n_jobs", "device")
 
 
 class UntrustedError(TypeError):
@@ -88,6 +91,8 @@ def _encode_estimator(estimator: BaseEstimator, members: dict[str, bytes]) -> di
 def _encode(value: Any, members: dict[str, bytes], place: str) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, list | tuple):
@@ -155,7 +160,7 @@ def _decode(value: Any, archive: zipfile.ZipFile, trusted: list[str]) -> Any:
 def save_pipeline(pipeline: Pipeline, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Save a pipeline to a file that `load_pipeline` opens without running any code from it.
 
-    ``memory`` and ``n_jobs`` are not saved, and callables cannot be.
+    ``memory``, ``n_jobs`` and ``device`` are not saved, and callables cannot be. Of a network, only its name is saved.
 
     Parameters
     ----------

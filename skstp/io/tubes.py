@@ -165,6 +165,14 @@ def read_tubes(
     return to_crop(tubes, given) if given else tubes
 
 
+def read_detections(path: Path, video: Video) -> Tubes:
+    """Read a detector's boxes for a whole video, with their scores as ``confidence``. A row is no one object."""
+    name = _format_name(path := _existing(path), None)
+    with _naming(path, name):
+        tubes = FORMATS[name].read(path, Hints(video, video.frame_shape, detections=True))
+    return replace(tubes, frame_shape=video.frame_shape, video=video)
+
+
 def read_shots(path: str | os.PathLike[str]) -> Iterator[Tubes]:
     """Yield the shots of a ``.tubes`` file as they were written, holding one in memory at a time."""
     with _naming(path := _existing(path), "skstp"):

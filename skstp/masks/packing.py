@@ -63,9 +63,15 @@ def pack_masks(masks: Sequence[TubeMask], frames: range) -> Arrays:
     unions = [mask for mask in masks if isinstance(mask, SuperpixelMask)]
     if len(unions) == len(masks) and len({id(mask.superpixels) for mask in unions}) == 1:
         return _pack_unions(unions, frames)
-    runs = [to_runs(np.asarray(mask[t], bool)) for mask in masks for t in frames]
-    counts = np.reshape([len(frame) for frame in runs], (len(masks), -1))
-    return {"runs": np.concatenate(runs), "counts": counts, "shape": np.array(masks[0][frames.start].shape)}
+    runs = [[to_runs(np.asarray(mask[t], bool)) for t in frames] for mask in masks]
+    return pack_runs(runs, masks[0][frames.start].shape)
+
+
+def pack_runs(runs: Sequence[Sequence[np.ndarray]], frame_shape: tuple[int, ...]) -> Arrays:
+    """Do as `pack_masks` does, given each mask's run lengths in each frame."""
+    counts = np.array([[len(frame) for frame in mask] for mask in runs])
+    joined = np.concatenate([frame for mask in runs for frame in mask])
+    return {"runs": joined, "counts": counts, "shape": np.array(frame_shape)}
 
 
 def unpack_masks(arrays: Arrays) -> list[TubeMask]:

@@ -13,6 +13,7 @@ from skstp.presets.loading import PRESETS
 from skstp.presets.recipes import make_pipeline
 from skstp.prim.merge import MergeClassifier
 from skstp.prim.pairs import PairFeatureExtractor
+from skstp.proposals.detector_sources import DetrSource
 from skstp.proposals.foreground_tracker import ForegroundTracker
 from skstp.proposals.objectness import ObjectnessEstimator
 from skstp.proposals.proposer import TubeProposer
@@ -69,6 +70,7 @@ _SPACES: dict[type, Callable[[Any], Space]] = {
     ObjectnessEstimator: lambda _: {"smoothing": uniform(0.3, 0.6)},
     RegionTracker: lambda _: _tracker(),
     ForegroundTracker: lambda _: {"min_overlap": uniform(0.35, 0.3), "max_link_cost": uniform(2, 3.5)},
+    DetrSource: lambda _: {"max_link_cost": uniform(2.5, 3.5), "head_score": uniform(0.9, 0.09)},
     PrimSource: lambda _: _stopping_rule(),
     TemplateTracker: lambda _: {"min_score": uniform(0.15, 0.55)},
     TubeRanker: lambda _: {"min_precision": uniform(0.15, 0.4), "score_power": loguniform(0.5, 4)},

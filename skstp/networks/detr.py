@@ -1,5 +1,6 @@
 """Boxes of the classes of COCO, from DETR (Carion et al., 2020)."""
 
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,6 +11,9 @@ from skstp.io.cache import Arrays
 from skstp.networks.network import Memory, Network
 
 DETR = "facebook/detr-resnet-50"
+_N_RECENT = 4096  # frames, of 3 kB each
+_recent: dict[tuple[Any, ...], tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+_remembering = threading.Lock()
 
 # The checkpoint names its backbone's weights as timm does. Under these names they load into the same network in
 # transformers, which spares the user timm and torchvision.
@@ -55,6 +59,23 @@ class Detr(Network):
         """Return each query's box in an RGB frame (n, 4), and its probability of each class (n, n_classes)."""
         found = self.cached(frame, memory, lambda: self._detect(frame))
         return found["boxes"], found["probabilities"]
+
+    def detect_classes(self, frame: np.ndarray, memory: Memory = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the queries' boxes, and the probability and the index of each one's likeliest class.
+
+        Recent frames are remembered, as a source and then a refiner ask for the same ones.
+        """
+        key = self.key(frame)
+        with _remembering:
+            found = _recent.get(key)
+        if found is None:
+            boxes, probabilities = self.detect(frame, memory)
+            found = boxes, probabilities.max(axis=1), probabilities.argmax(axis=1)
+            with _remembering:
+                _recent[key] = found
+                if len(_recent) > _N_RECENT:
+                    del _recent[next(iter(_recent))]
+        return found
 
     def _detect(self, frame: np.ndarray) -> Arrays:
         sides = np.array(frame.shape[1::-1])

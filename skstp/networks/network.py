@@ -48,7 +48,7 @@ def _choose_dtype(precision: str, device: Any) -> Any:
     import torch
 
     if precision == "auto":  # bfloat16 is slower than float32 on a processor that has to emulate it
-        capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older releases cannot tell
+        capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # older releases cannot tell
         is_native = device.type == "cpu" and capabilities.get("avx512_bf16")
         precision = "bfloat16" if is_native else "float32"
     return getattr(torch, precision)

@@ -10,6 +10,7 @@ from skstp.io.cache import Arrays
 from skstp.networks.network import Memory, Network
 
 SAM = "facebook/sam2.1-hiera-tiny"
+N_MEMORIES = 3  # the first frame and the latest two. The time of tracking grows with them.
 _STRIDES = (4, 8, 16)  # of the three maps of features
 
 
@@ -27,6 +28,7 @@ class Sam(Network):
     model_type: ClassVar[str] = "sam2_video"
 
     def build(self, folder: Path, dtype: Any) -> Any:
+        from torch import nn
         from transformers import Sam2VideoConfig, Sam2VideoModel
 
         config = Sam2VideoConfig.from_pretrained(folder)
@@ -34,8 +36,11 @@ class Sam(Network):
         config.vision_config.backbone_feature_sizes = [[self.size // stride] * 2 for stride in _STRIDES]
         config.memory_attention_rope_feat_sizes = [self.size // _STRIDES[-1]] * 2
         module = self.read_weights(Sam2VideoModel, folder, config)
-        for part in (module.vision_encoder, module.mask_decoder, module.memory_attention, module.memory_encoder):
-            part.to(dtype)
+        module.num_maskmem = N_MEMORIES
+        module.vision_encoder.to(dtype)
+        for layer in module.modules():  # or autocast would convert their weights in every call
+            if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d):
+                layer.to(dtype)
         return module
 
     def embed(self, frame: np.ndarray, memory: Memory = None) -> Embedding:

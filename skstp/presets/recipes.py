@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from skstp.presets.accurate import add_networks
 from skstp.prim.merge import MergeClassifier
 from skstp.prim.pairs import PairFeatureExtractor
 from skstp.proposals.proposer import TubeProposer
@@ -62,10 +63,12 @@ def _fast() -> dict[str, Any]:
 
 
 def make_pipeline(preset: str = "default") -> Pipeline:
-    """Return the unfitted pipeline of ``"default"``, ``"fast"`` or ``"paper"``."""
+    """Return the unfitted pipeline of ``"default"``, ``"fast"``, ``"paper"`` or ``"accurate"``."""
+    if preset == "accurate":
+        return add_networks(make_pipeline("default"))
     recipes: dict[str, Callable[[], dict[str, Any]]] = {"default": dict, "fast": _fast, "paper": _paper}
     if preset not in recipes:
-        raise ValueError(f"There is no preset {preset!r}. Choose one of {', '.join(recipes)}.")
+        raise ValueError(f"There is no preset {preset!r}. Choose one of {', '.join(recipes)}, accurate.")
     steps = [
         ("supervoxels", SupervoxelSegmenter()),
         ("pairs", PairFeatureExtractor()),

@@ -12,7 +12,7 @@ from skstp.datasets import load_davis, load_jhmdb, load_mot, load_segtrack, load
 from skstp.io.models import save_pipeline
 from skstp.io.tubes import read_tubes
 from skstp.presets.augmentation import clips_of, composed_clips
-from skstp.presets.loading import PRESETS, preset_path
+from skstp.presets.loading import FITTED, preset_path
 from skstp.presets.recipes import make_pipeline
 
 N_COMPOSED = 72
@@ -66,9 +66,11 @@ def fit_preset(preset: str, entries: Sequence[Bunch], n_jobs: int | None = None,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help=f"the folder that holds {', '.join(_LOADERS)}")
-    parser.add_argument("presets", nargs="*", default=PRESETS)
+    parser.add_argument("presets", nargs="*", default=FITTED)
     parser.add_argument("--cache", help="a folder that keeps the pixel work for later runs")
     arguments = parser.parse_args()
+    if "accurate" in arguments.presets:
+        parser.error("accurate has the weights of default, so refit that")
     entries = load_training_data(arguments.data)
     for preset in arguments.presets:
         save_pipeline(fit_preset(preset, entries, -1, arguments.cache), preset_path(preset), overwrite=True)

@@ -1,4 +1,4 @@
-"""What the two estimators that can end a pipeline share."""
+"""What the estimators that can end a pipeline share."""
 
 from typing import Any, ClassVar
 
@@ -11,20 +11,11 @@ from skstp.tubes import Tubes
 MAX_PROPOSALS = 100_000
 
 
-class Proposer(VideoEstimator):
-    """A step from each video's `MergeGraph` to its `Tubes`."""
-
-    _learns = True
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
-    _rules: ClassVar[dict[str, Rule]] = {
-        "n_proposals": integer(1, MAX_PROPOSALS) | one_of("auto"),
-        "full_duration": BOOLEAN,
-        "random_state": RANDOM_STATE,
-        "n_jobs": N_JOBS,
-    }
+class TubePredictor(VideoEstimator):
+    """A step that gives each video's `Tubes`, and so can end a pipeline."""
 
     def predict(self, X: Any) -> list[Tubes]:
-        """Return the `Tubes` of each video's `MergeGraph`."""
+        """Return the `Tubes` of each video."""
         raise NotImplementedError
 
     def transform(self, X: Any) -> list[Tubes]:
@@ -43,3 +34,16 @@ class Proposer(VideoEstimator):
         ]
         overlaps, weights = pool_objects(rows).T
         return float(np.average(overlaps, weights=weights))
+
+
+class Proposer(TubePredictor):
+    """A step from each video's `MergeGraph` to its `Tubes`."""
+
+    _learns = True
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    _rules: ClassVar[dict[str, Rule]] = {
+        "n_proposals": integer(1, MAX_PROPOSALS) | one_of("auto"),
+        "full_duration": BOOLEAN,
+        "random_state": RANDOM_STATE,
+        "n_jobs": N_JOBS,
+    }

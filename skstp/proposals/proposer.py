@@ -11,6 +11,8 @@ from skstp.learning.seeding import draw_seed
 from skstp.learning.truth import labelled_videos
 from skstp.prim.merge import MergeGraph
 from skstp.proposals.base import Proposer
+from skstp.proposals.boxes import video_tubes
+from skstp.proposals.detector_sources import DetectionSource
 from skstp.proposals.foreground_tracker import ForegroundTracker
 from skstp.proposals.fusion import FUSED, fuse, fuse_first
 from skstp.proposals.objectness import ObjectnessEstimator
@@ -52,6 +54,14 @@ class _Parts(NamedTuple):
     objectness: ObjectnessEstimator
     sources: dict[str, TubeSource]
     ranker: TubeRanker
+
+    @property
+    def pooled(self) -> dict[str, TubeSource]:
+        return {name: source for name, source in self.sources.items() if not isinstance(source, DetectionSource)}
+
+    @property
+    def detectors(self) -> list[DetectionSource]:
+        return [source for source in self.sources.values() if isinstance(source, DetectionSource)]
 
 
 class TubeProposer(Proposer, NestedEstimator):
@@ -158,13 +168,14 @@ class TubeProposer(Proposer, NestedEstimator):
         maps = parts.objectness.fit_transform(records, y, groups)
         maps = [maps[index] for index in labelled]
         groups = None if groups is None else [list(groups)[index] for index in labelled]
-        found = {name: source.fit_transform(maps, truths, groups) for name, source in parts.sources.items()}
+        found = {name: source.fit_transform(maps, truths, groups) for name, source in parts.pooled.items()}
 
         def gather(index: int, n_jobs: int) -> TubePool:
             own = {name: tubes[index] for name, tubes in found.items()}
             return self._pool(maps[index], own, PoolBuilder(maps[index], self.full_duration, n_jobs), n_jobs)
 
-        parts.ranker.fit(map_videos(gather, list(range(len(maps))), self.n_jobs), truths)
+        if found:
+            parts.ranker.fit(map_videos(gather, list(range(len(maps))), self.n_jobs), truths)
         self.objectness_, self.sources_, self.ranker_ = parts
         return self
 
@@ -173,6 +184,8 @@ class TubeProposer(Proposer, NestedEstimator):
         self._check_fitted()
         records = self._check_records(X, MergeGraph, "MergeClassifier")
         fitted, shared = _Parts(self.objectness_, self.sources_, self.ranker_), self._shared_parameters()
+        for detector in self._given_parts().detectors:
+            detector._check_videos([merges.hierarchy.video for merges in records])
 
         def propose(merges: MergeGraph, n_jobs: int) -> Tubes:
             batches = list(self._ranked(merges, self._with_parameters(fitted, shared | {"n_jobs": n_jobs}), n_jobs))
@@ -222,9 +235,10 @@ class TubeProposer(Proposer, NestedEstimator):
             raise ValueError("TubeProposer: ranker__n_proposals must be None. Set the proposer's own n_proposals.")
 
     def _check_state(self) -> None:
-        for part in (self.objectness_, *self.sources_.values(), self.ranker_):
+        fitted = _Parts(self.objectness_, self.sources_, self.ranker_)
+        for part in (fitted.objectness, *fitted.sources.values(), *[fitted.ranker] * bool(fitted.pooled)):
             part._check_fitted()
-        self._with_parameters(_Parts(self.objectness_, self.sources_, self.ranker_), {})
+        self._with_parameters(fitted, {})
 
     def _pool(self, objectness: ObjectnessMap, found: dict[str, Tubes], builder: PoolBuilder, n_jobs: int) -> TubePool:
         sources = self._given_parts().sources
@@ -242,7 +256,7 @@ class TubeProposer(Proposer, NestedEstimator):
         builder, count = PoolBuilder(objectness, self.full_duration, n_jobs), 0
 
         def pools() -> Iterator[TubePool]:
-            found = {name: source.transform([objectness])[0] for name, source in parts.sources.items()}
+            found = {name: source.transform([objectness])[0] for name, source in parts.pooled.items()}
             yield (main := self._pool(objectness, found, builder, n_jobs))
             for name, source in parts.sources.items():
                 for tubes in source.further_tubes(objectness):
@@ -255,8 +269,18 @@ class TubeProposer(Proposer, NestedEstimator):
             names = [FUSED, *(name for name, source in parts.sources.items() if type(source) in _VOTED_ON)]
             return fuse_first(tubes, pool, names, objectness, builder) if self.n_fused and pool.main is None else tubes
 
-        for pool in pools():
-            tubes = rank(pool)
+        def batches() -> Iterator[Tubes]:
+            nothing = video_tubes(merges.hierarchy, np.empty((0, merges.hierarchy.n_frames, 4)), masks=[])
+            ranked = map(rank, pools() if parts.pooled else ())
+            tubes = next(ranked, nothing)
+            for detector in parts.detectors:
+                tubes = detector._join(tubes, objectness, self.full_duration)
+            yield tubes
+            yield from ranked
+
+        if parts.detectors:  # they must see all of the head, however few tubes are asked for
+            parts.ranker.set_params(n_proposals=None)
+        for tubes in batches():
             if isinstance(self.n_proposals, str):
                 yield tubes[tubes.primary]
                 return

@@ -19,6 +19,7 @@ from skstp.proposals.following.footage import Footage
 from skstp.proposals.following.given import Given, with_given
 from skstp.proposals.objectness import ObjectnessEstimator
 from skstp.proposals.scene import describe_scene
+from skstp.refinement.refiner import MaskRefiner
 from skstp.runtime.nested import with_current_parameters
 from skstp.runtime.threads import single_threaded
 from skstp.shots.proposing import WINDOW, Preset, _configure, _overlap, _window_size
@@ -106,12 +107,13 @@ def _followed_shots(video: Video, given: Given, pipe: Pipeline, split_shots: boo
         yield follower.finish()
 
 
-def _improved(tubes: Tubes, pipe: Pipeline) -> Tubes:
-    """Pass the tubes through any steps after the proposer. The given frames are put back afterwards."""
-    position = next(index for index, step in enumerate(pipe) if isinstance(step, Proposer))
-    for _, step in pipe.steps[position + 1 :]:
-        (tubes,) = step.predict([tubes])
-    return tubes
+def _improved(shot: Tubes, video: Video, given: Given, pipe: Pipeline, extend: bool) -> Tubes:
+    """Let a pipeline's refiner follow a shot's objects again. The given frames are put back afterwards."""
+    if not (isinstance(pipe[-1], MaskRefiner) and len(shot)):
+        return shot
+    frames = range(shot.start, shot.start + shot.n_frames)
+    own = open_video(video, start=frames.start, stop=frames.stop)
+    return pipe[-1]._follow(shot, given.part(shot.ids, frames), own, extend)
 
 
 def follow(
@@ -180,8 +182,9 @@ def follow(
     working_shape = shrink(np.zeros(shape, np.uint8), pipe[0].resolution).shape
     prepared = Given(to_crop(given, handle), shape, working_shape, extend)
     with single_threaded():
-        found = join_followed(list(_followed_shots(handle, prepared, pipe, split_shots, size)), prepared)
+        shots = _followed_shots(handle, prepared, pipe, split_shots, size)
+        found = join_followed([_improved(shot, handle, prepared, pipe, extend) for shot in shots], prepared)
     _check_length(given, is_array, handle, found.n_frames)
     found = replace(found, start=handle.start, stride=handle.stride, video=handle)
     frames = range(handle.start, handle.start + found.n_frames * handle.stride, handle.stride)
-    return with_given(to_whole_frame(_improved(found, pipe)), given.reindex(frames))
+    return with_given(to_whole_frame(found), given.reindex(frames))

@@ -13,8 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from skstp.io.cropping import to_whole_frame
 from skstp.io.video import Video, open_video
+from skstp.presets.accurate import load_networks
 from skstp.presets.loading import load_pipeline
 from skstp.proposals.base import Proposer
+from skstp.refinement.refiner import MaskRefiner
 from skstp.runtime.estimator import integer
 from skstp.runtime.threads import single_threaded
 from skstp.shots.linking import POOL, Linker
@@ -29,21 +31,31 @@ WINDOW = 192
 _OVERLAP = 16
 
 
+def _proposer_place(pipe: Pipeline) -> int:
+    return -2 if len(pipe) > 1 and (isinstance(pipe[-1], MaskRefiner) or pipe[-1] == "passthrough") else -1
+
+
 def _configure(preset: Preset, n_proposals: int | str, random_state: Any, n_jobs: int | None) -> Pipeline:
     """Return the preset's pipeline with these settings, checked before any frame is decoded."""
     pipe = preset if isinstance(preset, Pipeline) else load_pipeline(preset)
-    if not isinstance(pipe[0], SupervoxelSegmenter) or not isinstance(pipe[-1], Proposer):
+    last = _proposer_place(pipe)
+    if not isinstance(pipe[0], SupervoxelSegmenter) or not isinstance(pipe[last], Proposer):
         raise TypeError(
-            "The Pipeline must start with a SupervoxelSegmenter and end with a TubeProposer or RandomPrimProposer."
+            "The Pipeline must start with a SupervoxelSegmenter and end with a TubeProposer or RandomPrimProposer, "
+            "which a MaskRefiner may follow."
         )
-    check_is_fitted(pipe[-1], msg="The preset's Pipeline is not fitted. Call its fit, or name a shipped preset.")
+    check_is_fitted(pipe[last], msg="The preset's Pipeline is not fitted. Call its fit, or name a shipped preset.")
     # Shallow copies leave the caller's steps as they are, and do not duplicate a flow network that one may hold.
-    pipe = Pipeline([(name, copy(step)) for name, step in pipe.steps])
+    pipe = Pipeline([(name, copy(step)) for name, step in pipe.steps if step != "passthrough"])
+    last = _proposer_place(pipe)
     for _, step in pipe.steps:
         if n_jobs is not None and hasattr(step, "n_jobs"):
             step.n_jobs = n_jobs
-    pipe[-1].set_params(n_proposals=n_proposals, random_state=random_state)._check_parameters()
+    pipe[last].set_params(n_proposals=n_proposals, random_state=random_state)._check_parameters()
     pipe[0]._check_parameters()
+    if isinstance(pipe[-1], MaskRefiner) and pipe[-1].memory is None:
+        pipe[-1].memory = pipe[0].memory
+    load_networks(pipe)
     return pipe
 
 
@@ -58,7 +70,8 @@ def _overlap(size: int) -> int:
 
 
 def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) -> Iterator[Tubes]:
-    proposer, overlap = pipe[-1], _overlap(size)
+    last = _proposer_place(pipe)
+    proposer, overlap = pipe[last], _overlap(size)
     count = proposer.n_proposals
     pooling = copy(proposer).set_params(n_proposals=count if count == "auto" else max(count, POOL))
     split_shots = bool(getattr(proposer, "rank", True)) if split_shots is None else split_shots
@@ -68,7 +81,7 @@ def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) ->
         hierarchy = pipe[0].transform([frames])[0]
         # A later step that needs pixels, such as a slice, must see them as in the Pipeline: not shrunk.
         original = open_video(video, start=first, stop=first + hierarchy.n_frames)
-        return pipe[1:-1].transform([replace(hierarchy, video=original, shrunk_video=frames)])
+        return pipe[1:last].transform([replace(hierarchy, video=original, shrunk_video=frames)])
 
     def next_shot() -> Tubes | None:
         linker, first = None, 0
@@ -88,7 +101,8 @@ def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) ->
 
     def locate(tubes: Tubes, first: int) -> Tubes:
         shot = open_video(video, start=first, stop=first + tubes.n_frames)
-        return to_whole_frame(replace(tubes, start=shot.start, stride=shot.stride, video=shot))
+        tubes = replace(tubes, start=shot.start, stride=shot.stride, video=shot)
+        return to_whole_frame(tubes if proposer is pipe[-1] else pipe[-1].predict([tubes])[0])
 
     # The hold on OpenCV's threads ends before each yield, as the caller's own code runs then.
     return with_distinct_ids(iter(single_threaded()(next_shot), None))
@@ -172,7 +186,7 @@ def propose(
     n_proposals : int or "auto", default 100
         ``"auto"`` gives one tube for each object, and may give none. A number is the most tubes to return, for all
         shots together: that same head, then alternatives. Asking for fewer gives the start of the longer list.
-    preset : {"default", "fast", "paper"}, path or Pipeline
+    preset : {"default", "fast", "paper", "accurate"}, path or Pipeline
         A shipped pipeline, a saved one, or a fitted one, which is left unchanged.
     random_state : int, default 0
         The seed of the sampling.

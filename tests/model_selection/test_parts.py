@@ -4,7 +4,7 @@ from sklearn.model_selection import ParameterSampler
 
 from skstp import RandomPrimProposer, SupervoxelSegmenter, UESFlattener, load_pipeline
 from skstp.model_selection import WEIGHTS, pipeline_space
-from skstp.presets.loading import PRESETS
+from skstp.presets.loading import FITTED
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -18,7 +18,7 @@ def with_slice(pipe, **parameters):
     return pipe.set_params(pairs=type(pipe["pairs"])(features="paper"))
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", FITTED)
 @pytest.mark.parametrize("is_own", [True, False], ids=["own space", "common space"])
 def test_a_draw_fits_with_no_warning_and_no_new_pixel_work(preset, is_own, clips):
     pipe = load_pipeline(preset).set_params(supervoxels__n_superpixels=60, propose__n_proposals=10)

@@ -4,12 +4,12 @@ import pytest
 from skstp import load_pipeline, propose_shots
 from skstp.datasets import load_ucf_sports, make_moving_objects
 from skstp.metrics import average_overlap, mbao
-from skstp.presets.loading import PRESETS, preset_path
+from skstp.presets.loading import FITTED, preset_path
 from skstp.presets.recipes import make_pipeline
 from skstp.tubes import box_of
 from tests.scenes import random_video
 
-every_preset = pytest.mark.parametrize("preset", PRESETS)
+every_preset = pytest.mark.parametrize("preset", FITTED)
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def predict(preset, videos, n_proposals, **parameters):
 @every_preset
 def test_the_shipped_file_is_small_and_follows_its_recipe(preset):
     assert repr(load_pipeline(preset).get_params()) == repr(make_pipeline(preset).get_params())
-    assert preset_path(preset).stat().st_size < 2_000_000 / len(PRESETS)
+    assert preset_path(preset).stat().st_size < 2_000_000 / len(FITTED)
 
 
 @pytest.mark.parametrize(("preset", "count", "least"), [("default", 10, 0.8), ("fast", 10, 0.75), ("paper", 1000, 0.6)])

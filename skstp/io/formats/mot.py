@@ -17,7 +17,7 @@ def _is_row(cells: list[str]) -> bool:
     return len(cells) >= 6 and sum(map(is_number, cells[:6])) >= 4  # a row with a typo is still no title
 
 
-def _lines(text: str) -> list[Line]:
+def _lines(text: str, needs_ids: bool) -> list[Line]:
     lines, separator = split(text, _is_row)
     if not lines:
         raise ValueError("no line at the top starts with the numbers frame, id, left, top, width, height.")
@@ -29,7 +29,7 @@ def _lines(text: str) -> list[Line]:
                 f"{line.place} has {len(line.cells)} cells, but every line needs the same 6 to 10, "
                 "starting with frame, id, left, top, width, height."
             )
-        if line.integer(1) < 0:
+        if needs_ids and line.integer(1) < 0:
             raise ValueError(f"{line.place}: the id is negative, as in a file of detections. Tubes need identities.")
     check_marks(lines, range(6), separator)
     return lines
@@ -76,7 +76,7 @@ def _rows(lines: list[Line], first_frame: int, is_truth: bool, classes: list[str
 def read(path: Path, hints: Hints) -> Tubes:
     if not (text := read_text(path)).strip():
         return gather([], hints, hints.frames)
-    lines, first_frame = _lines(text), 1 if hints.first_frame is None else hints.first_frame
+    lines, first_frame = _lines(text, not hints.detections), 1 if hints.first_frame is None else hints.first_frame
     is_truth, classes = _is_truth(lines, path), _class_list(lines, path)
     rows = list(_rows(lines, first_frame, is_truth, classes))
     labelled = covered_frames(line.integer(0) - first_frame for line in lines)

@@ -1,7 +1,8 @@
 """Tubes as one row for each box, which is how other programs store them."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -32,6 +33,7 @@ class Hints:
     video_id: int | str | None = None
     n_frames: int | None = None
     keyframes: bool = False
+    detections: bool = False  # whether the boxes are a detector's, which belong to no tubes
 
     @cached_property
     def frames(self) -> range | None:
@@ -156,6 +158,14 @@ def _by_id(rows: Iterable[Row]) -> dict[int, dict[int, Row]]:
     return {tube_id: by_key[key] for key, tube_id in ids_of(by_key).items()}
 
 
+def _in_slots(rows: Iterable[Row]) -> Iterator[Row]:
+    """Put each frame's n-th box of a class in one tube, whatever ids the rows have."""
+    counts: Counter[tuple[int, str]] = Counter()
+    for row in rows:
+        counts[row.frame, row.name] += 1
+        yield row._replace(tube=(row.name, counts[row.frame, row.name]))
+
+
 def covered_frames(mentioned: Iterable[int]) -> Sequence[int]:
     """Return the frames that were labelled, in a format that does not mention those with no object.
 
@@ -176,7 +186,7 @@ def gather(
     frame_shape: tuple[int, int] | None = None,
 ) -> Tubes:
     """Make tubes of rows, if they can belong to the video. ``labelled`` are the frames that the file lists, sorted."""
-    by_id = _by_id(rows)
+    by_id = _by_id(_in_slots(rows) if hints.detections else rows)
     if hints.keyframes:  # Of a tube that marks none, every box counts.
         by_id = {key: {t: row for t, row in tube.items() if row.is_keyframe} or tube for key, tube in by_id.items()}
     tubes, frames = list(by_id.values()), sorted({frame for tube in by_id.values() for frame in tube})
@@ -190,9 +200,12 @@ def gather(
     observed, occluded = np.zeros(n_frames, bool), np.zeros(boxes.shape[:2], bool)
     observed[slice(labelled.start, labelled.stop, labelled.step) if isinstance(labelled, range) else labelled] = True
     observed[frames] = True
+    confidence = np.full(occluded.shape, np.nan, np.float32) if hints.detections else None
     for index, tube in enumerate(tubes):
         boxes[index, list(tube)] = [row.box for row in tube.values()]
         occluded[index, list(tube)] = [row.occluded for row in tube.values()]
+        if confidence is not None:
+            confidence[index, list(tube)] = np.clip([row.score for row in tube.values()], 0, 1)
         known = [row.score for row in tube.values() if not math.isnan(row.score)]
         scores.append(np.mean(known) if known else np.nan)
     names = [next((row.name for row in tube.values() if row.name), "") for tube in tubes]
@@ -210,6 +223,7 @@ def gather(
         ids=list(by_id),
         observed=observed,
         occluded=occluded,
+        confidence=confidence,
         frame_shape=frame_shape,
     )
 

@@ -1,0 +1,1 @@
+"""What a detector finds in single frames, and its linking into tracks."""
