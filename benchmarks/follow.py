@@ -16,6 +16,7 @@ from held_out import add_options, calibration, cell, fold_pipelines, load_entrie
 import skstp
 from skstp.datasets import load_davis
 from skstp.io import open_video, read_video
+from skstp.io.video import shrink
 from skstp.proposals.following import follow_given
 from skstp.proposals.following.stepping import Cues
 from skstp.tubes import box_area, box_iou
@@ -91,7 +92,7 @@ def print_table(header, rows):
 def quality(arguments):
     rows, confidences, rng = defaultdict(lambda: defaultdict(list)), [], np.random.default_rng(0)
     for name, video, truth, pipe in cases(arguments):
-        row = rows[name]
+        row, video = rows[name], read_video(video)
         for every, title in {None: "first", 20: "20th", 60: "60th"}.items():
             tubes = skstp.follow(video, given := given_boxes(truth, every), pipe)
             row[title] += [*overlaps(truth, given, tubes.boxes)]
@@ -118,7 +119,9 @@ def csrt(arguments):
 def ablation(arguments):
     rows = defaultdict(lambda: defaultdict(list))
     for name, video, truth, pipe in cases(arguments):
-        (objectness,) = pipe[-1].objectness_.transform(pipe[:-1].transform([read_video(video)]))
+        (hierarchy,) = pipe[0].transform([video])
+        shrunk = open_video(np.array([shrink(frame, pipe[0].resolution) for frame in hierarchy.video.frames()]))
+        (objectness,) = pipe[-1].objectness_.transform(pipe[1:-1].transform([replace(hierarchy, shrunk_video=shrunk)]))
         given = given_boxes(truth, None)
         for title, changes in ABLATIONS.items():
             tubes = follow_given(objectness, skstp.Tubes(given), cues=Cues(**changes))

@@ -100,7 +100,11 @@ def _between(keys: Keyframes, frames: np.ndarray, trace: Trace) -> tuple[np.ndar
     agreed = np.bincount(gaps, (offsets[0] * offsets[1]).mean(axis=1))[gaps].clip(0) / np.bincount(gaps)[gaps]
     own = 1 / (_CURVE * (bending + _AGREED * agreed[:, None] + _STRAIGHTEST) ** _CURVE_POWER * along * (1 - along))
     mean = ((precisions * offsets).sum(axis=0) + own * offset) / (precisions.sum(axis=0) + own)
-    return line + sizes * mean, precisions, own
+    # Opposite sides that follow different passes could meet, so the size stays among those of the estimates.
+    estimates = np.array([offset, *np.where(precisions > 0, offsets, offset)])
+    growths, growth = estimates[..., 2:] - estimates[..., :2], mean[:, 2:] - mean[:, :2]
+    excess = (growth - growth.clip(growths.min(axis=0), growths.max(axis=0))) / 2
+    return line + sizes * (mean + np.hstack([excess, -excess])), precisions, own
 
 
 def blend(keys: Keyframes, frames: range, trace: Trace) -> Blend:
