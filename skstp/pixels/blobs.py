@@ -12,6 +12,7 @@ _LEAST_AREA = 3  # pixels of a blob
 _LEAST_PIECE = 20  # pixels of a piece that is cut from one
 _MOST_BLOBS = 200  # of one mask; the largest are kept
 _MOST_CUTS = 16
+_STRAY, _FRINGE = 0.003, 0.01  # shares of a box's pixels that may be left outside one of its sides
 _SPAN = 6  # a piece runs from one cut to one of the next few
 
 
@@ -80,18 +81,32 @@ def _find_cuts(profile: np.ndarray, radius: int, n_cuts: int) -> np.ndarray:
 
 
 @piece
-def _tighten(table: np.ndarray, box: np.ndarray) -> None:
-    """Move each side of a box inwards, past what is at most a few stray pixels."""
+def _tighten(table: np.ndarray, box: np.ndarray, side_share: float) -> None:
+    """Move each side of a box that is not empty inwards, past stray pixels: at left and right, this share of all."""
     x0, y0, x1, y1 = box[0], box[1], box[2], box[3]
-    slack = 0.003 * _area(table, x0, y0, x1, y1)
-    while _area(table, x0, y0, box[0] + 1, y1) <= slack:
+    total = _area(table, x0, y0, x1, y1)
+    slack = _STRAY * total
+    while _area(table, x0, y0, box[0] + 1, y1) <= side_share * total:
         box[0] += 1
-    while _area(table, box[2] - 1, y0, x1, y1) <= slack:
+    while _area(table, box[2] - 1, y0, x1, y1) <= side_share * total:
         box[2] -= 1
     while _area(table, x0, y0, x1, box[1] + 1) <= slack:
         box[1] += 1
     while _area(table, x0, box[3] - 1, x1, y1) <= slack:
         box[3] -= 1
+
+
+@kernel
+def _tighten_all(table: np.ndarray, boxes: np.ndarray) -> None:
+    for box in boxes:
+        if _area(table, box[0], box[1], box[2], box[3]):
+            _tighten(table, box, _FRINGE)
+
+
+def tighten_boxes(mask: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Return boxes that lie in a uint8 mask's frame, each drawn in to the bulk of the mask within it."""
+    _tighten_all(cv2.integral(mask), tight := boxes.astype(np.int32))
+    return tight
 
 
 @kernel
@@ -116,7 +131,7 @@ def _cut_blob(table: np.ndarray) -> np.ndarray:
                     if _area(table, x0, ys[top], x1, ys[bottom]) >= max(least, _LEAST_PIECE):
                         box = boxes[count]
                         box[0], box[1], box[2], box[3] = x0, ys[top], x1, ys[bottom]
-                        _tighten(table, box)
+                        _tighten(table, box, _STRAY)
                         count += 7 * min(box[2] - box[0], box[3] - box[1]) > max(box[2] - box[0], box[3] - box[1])
     return boxes[:count]
 

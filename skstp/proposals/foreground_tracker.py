@@ -13,6 +13,7 @@ from skstp.learning.crossfit import assign_folds, held_out_models
 from skstp.learning.fractions import PREDICTOR, check_model, fit_fractions, predict_fractions
 from skstp.learning.seeding import draw_seed, video_rng
 from skstp.learning.truth import labelled_videos
+from skstp.pixels.blobs import tighten_boxes
 from skstp.pixels.foreground import Foreground, find_foreground
 from skstp.proposals.boxes import video_tubes
 from skstp.proposals.objectness_map import ObjectnessMap, RegionModel
@@ -219,7 +220,10 @@ class ForegroundTracker(TubeSource, NestedEstimator):
         )
         kept = suppress(foreground.boxes[rows], frames[rows], ranks, self.min_overlap)
         rows, colours = rows[kept], foreground.colours.reshape(len(frames), -1)
-        return Detections(frames[rows], foreground.boxes[rows], scores[kept], colours[rows])
+        # A window of the template has one shape, and is often wider than its object.
+        by_frame = np.split(foreground.boxes[rows], np.searchsorted(frames[rows], np.arange(1, len(foreground.masks))))
+        tight = [tighten_boxes(foreground.mask(frame), each) for frame, each in enumerate(by_frame)]
+        return Detections(frames[rows], np.concatenate(tight, dtype=np.float32), scores[kept], colours[rows])
 
     def _track(self, objectness: ObjectnessMap, foreground: Foreground | None, models: list[RegionModel]) -> Tubes:
         hierarchy, shape = objectness.hierarchy, objectness.hierarchy.superpixels.frame_shape

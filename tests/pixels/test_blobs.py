@@ -3,7 +3,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skstp.pixels.blobs import candidate_boxes, cut_blobs, find_blobs, grow_cores
+from skstp.pixels.blobs import candidate_boxes, cut_blobs, find_blobs, grow_cores, tighten_boxes
 from skstp.pixels.box_features import box_features, cell_sums, measure_boxes
 
 
@@ -57,3 +57,10 @@ def test_features_tell_one_object_from_two():
     assert features["column_valley"][0] == 0 < 0.4 < features["column_valley"][1]
     assert features["thick_core_purity"][1] < 0.6 < 0.99 < features["thick_core_purity"][0]
     np.testing.assert_allclose(colours, np.tile([255, 128, 128], (2, 4, 1)), atol=0.1)
+
+
+def test_a_box_is_drawn_in_past_a_thin_fringe_and_an_empty_one_stays():
+    mask = np.zeros((60, 60), np.uint8)
+    mask[10:50, 20:30] = mask[30, 30:33] = 1
+    boxes = np.float32([[5, 5, 40, 55], [45, 0, 60, 20]])
+    assert tighten_boxes(mask, boxes).tolist() == [[20, 10, 30, 50], [45, 0, 60, 20]]
