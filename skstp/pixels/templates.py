@@ -114,9 +114,9 @@ def _normalise(sums: np.ndarray, strength: np.ndarray, around: np.ndarray, cells
                 own[x] / (own[x] + near[x] + np.float32(10)),
             )
         for column in range(cells.shape[1]):
-            x = np.uint32(min(max(column - _MARGIN[0], 0), columns - 1))
+            inner = np.uint32(min(max(column - _MARGIN[0], 0), columns - 1))
             for channel in range(N_CHANNELS):
-                cells[row, column, channel] = np.uint8(min(np.float32(200) * values[channel, x], np.float32(255)))
+                cells[row, column, channel] = np.uint8(min(np.float32(200) * values[channel, inner], np.float32(255)))
 
 
 def working_grey(frame: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

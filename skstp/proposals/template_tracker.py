@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from skstp.foreground.association import find_tracks
+from skstp.foreground.association import Track, find_tracks
 from skstp.foreground.detection import Detections, suppress
 from skstp.foreground.tracks import smooth_boxes
 from skstp.io.cache import Arrays
@@ -162,7 +162,7 @@ class TemplateTracker(TubeSource):
     def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
         """Return the tubes of one video. A tube's score is the mean of its detections'."""
         hierarchy, superpixels = objectness.hierarchy, objectness.hierarchy.superpixels
-        tracks, n_primary, shape = [], 0, superpixels.maps.shape[1:]
+        tracks, n_primary, shape = list[Track](), 0, superpixels.maps.shape[1:]
         if (detections := self._detect(objectness)) is not None:
             max_gap = max(1, self.max_gap // self.stride)
             tracks, n_primary = find_tracks(detections, as_tuple(self.max_link_cost), max_gap, _LEAST_DETECTIONS, shape)

@@ -145,7 +145,7 @@ class Linker:
 
     def add(self, tubes: Tubes, origin: int) -> None:
         """Take the list of the window that begins at frame ``origin`` of the shot."""
-        tubes = replace(tubes, masks=self._store.keep(tubes.masks or (), range(tubes.n_frames)))
+        tubes = replace(tubes, masks=tuple(self._store.keep(tubes.masks or (), range(tubes.n_frames))))
         head = tubes[tubes.primary]
         if self._full_duration:  # boxes that are only held say nothing of where an object is
             seen = head.present & ~head.occluded
