@@ -195,7 +195,7 @@ def engines(arguments):
     frame, options = next(scenes("davis")[0].video.frames()), onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     print_row("seconds (relative error)", "float32", "bfloat16", "int8", "ONNX Runtime", "ONNX Runtime, int8")
-    for kind, model, sides in (Detr, DETR, (SIZE, 450)), (Sam, SAM, (512, 512)):
+    for kind, model, sides in (Detr, DETR, (SIZE, 450)), (Sam, SAM, (448, 448)):
         full, half = (kind(model, sides[0], "cpu", precision) for precision in ("float32", "bfloat16"))
         pixels, plain = full.pixels(frame, *sides), _Pass(full).eval()
 

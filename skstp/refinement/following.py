@@ -18,6 +18,8 @@ from skstp.runtime.threads import thread_map
 from skstp.tubes import Tubes, box_iou, interpolate_boxes
 
 _LEAST_ARRIVAL = 0.5  # the overlap of a track with the next given object, below which it went astray
+_TIGHT = 0.8  # the overlap of a given box with its mask's, below which the user draws boxes in another way
+_NEAR = 0.3  # the overlap of the two trackers' boxes, if they are on one object
 _MOST_HIDDEN = 48  # frames, after which an object is no longer looked for
 _FADING = 30  # frames over which a given box's difference to its mask's is forgotten
 _SURE, _HIDDEN = 0.92, 0.4  # the usual overlap of a box with the true one, on a keyframe and where nothing is seen
@@ -46,6 +48,7 @@ class _Track:
     tracker: SamTracker
     start: int
     last_seen: int
+    fit: float  # the overlap of the given box with the one around its mask
     is_at_edge: bool = False
 
 
@@ -53,13 +56,15 @@ class ShotRefollower:
     """Replaces what another tracker found in one shot, wherever the network can follow the object.
 
     The other's tubes stay where the object is too small, and between two given frames if the network does not arrive
-    from the first at the second.
+    from the first at the second. Its boxes also stay there if it trusts them more than the network's arrival merits,
+    as with people who walk straight. Past the last given frame the two boxes are averaged if the user's are not tight.
     """
 
     def __init__(self, tubes: Tubes, given: Tubes, video: Video, networks: Networks, spacing: int) -> None:
         self._tubes, self._given, self._video, self._networks, self._spacing = tubes, given, video, networks, spacing
         self._canvas, self._is_given = Canvas(tubes, video.frame_shape), given.present
         self._is_new, self._confidence = np.zeros(given.present.shape, bool), np.zeros(given.present.shape)
+        self._shares = np.zeros(given.present.shape)  # of the network in each box; the rest is the other tracker's
         self._tracks: dict[int, _Track] = {}
 
     def run(self, extend: bool, n_jobs: int) -> Tubes:
@@ -109,7 +114,7 @@ class ShotRefollower:
 
     def _find(self, frame: int, prompter: Prompter, row: int) -> np.ndarray:
         logits, probability = (track := self._tracks[row]).tracker.find(prompter.embedding)
-        self._confidence[row, frame] = _SURE * probability
+        self._confidence[row, frame] = min(_SURE, track.fit) * probability
         if (inside := logits > 0).any():
             track.last_seen, track.is_at_edge = frame, bool(inside[[0, -1]].any() or inside[:, [0, -1]].any())
         return outlines.from_logits(logits)
@@ -121,18 +126,20 @@ class ShotRefollower:
         if not (can_start := is_large(box, shape, self._networks.sam.size)) and row not in self._tracks:
             return
         outline = outlines.from_mask(mask) if mask.any() else prompter.outline(box)
-        if row in self._tracks:
-            arrival = outlines.bounds(keyframe.outlines[row], shape)
-            if box_iou(arrival, np.array([box, outlines.bounds(outline, shape)])).max() >= _LEAST_ARRIVAL:
-                self._accept(row, frame)
-            self._tracks.pop(row, None)
-        keyframe.outlines[row], self._confidence[row, frame] = outline, _SURE
+        fit = float(box_iou(box, around := outlines.bounds(outline, shape)))
+        if track := self._tracks.pop(row, None):
+            on_box, on_mask = box_iou(outlines.bounds(keyframe.outlines[row], shape), np.array([box, around]))
+            stretch = row, slice(track.start + 1, frame)
+            self._is_new[stretch] = max(on_box, on_mask) >= _LEAST_ARRIVAL
+            to_beat = self._tubes.confidence[stretch].sum() / max(1, frame - track.start - 1)
+            self._shares[stretch] = min(on_box, track.fit, fit) > to_beat
+        keyframe.outlines[row], self._confidence[row, frame] = outline, min(_SURE, fit)
         if can_start and (outline > 0).any():
             self._is_new[row, frame] = True
             if goes_on:
                 sam = self._networks.sam
                 tracker = SamTracker(sam, prompter.embedding, outlines.draw(outline, (sam.size, sam.size)))
-                self._tracks[row] = _Track(tracker, frame, frame)
+                self._tracks[row] = _Track(tracker, frame, frame, fit)
 
     def _between(self, ends: list[Keyframe], rows: list[int], item: tuple[int, np.ndarray]) -> Keyframe:
         between = Between(*item, ends)
@@ -147,9 +154,10 @@ class ShotRefollower:
                 self._accept(row, self._tubes.n_frames if frame > track.start else -1)
 
     def _accept(self, row: int, end: int) -> None:
-        """End a track, and let it answer for the frames between its start and ``end``."""
-        low, high = sorted((self._tracks.pop(row).start, end))
+        """End a track that has no given frame ahead, and let it answer for the frames up to ``end``."""
+        low, high = sorted(((track := self._tracks.pop(row)).start, end))
         self._is_new[row, low + 1 : high] = True
+        self._shares[row, low + 1 : high] = 1 if track.fit >= _TIGHT else 0.5
 
     def _offsets(self, row: int) -> np.ndarray:
         """Return how the given boxes differ from those around their masks, spread over the frames: (n_frames, 4)."""
@@ -164,13 +172,16 @@ class ShotRefollower:
         tubes, is_new, drawn = self._tubes, self._is_new, self._canvas.boxes
         moved = (drawn + [self._offsets(row) for row in range(len(tubes))]).clip(0, self._video.frame_shape[::-1] * 2)
         moved = np.where((moved[..., 2:] > moved[..., :2]).all(axis=2, keepdims=True), moved, drawn)
-        boxes = np.where(is_new[..., None], moved, tubes.boxes)
-        is_hidden = is_new & np.isnan(drawn[..., 0])
+        is_seen, is_near = ~np.isnan(drawn[..., 0]), box_iou(moved, tubes.boxes) > _NEAR
+        has_box = is_new & (self._shares > 0)
+        is_new, is_hidden = has_box | (is_new & is_near), has_box & ~is_seen
+        shares = np.where(is_near, self._shares, 1)[..., None]
+        boxes = np.where(has_box[..., None], shares * moved + (1 - shares) * np.nan_to_num(tubes.boxes), tubes.boxes)
         boxes[is_hidden] = interpolate_boxes(boxes)[is_hidden]
         return replace(
             tubes,
             boxes=boxes,
             masks=self._canvas.masks(is_new),
             occluded=np.where(is_new, is_hidden, tubes.occluded),
-            confidence=np.where(is_new, np.where(is_hidden, _HIDDEN, self._confidence), tubes.confidence),
+            confidence=np.where(has_box, np.where(is_hidden, _HIDDEN, self._confidence), tubes.confidence),
         )

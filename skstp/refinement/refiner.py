@@ -77,9 +77,9 @@ class MaskRefiner(TubePredictor):
     detector : str, path or None, default "facebook/detr-resnet-50"
         A DETR, whose boxes are the prompts for the parts of a tube, such as a horse and its rider. With None, each
         tube's own box is the only prompt, which is faster.
-    size : int, default 512
+    size : int, default 448
         The side of the square to which frames are scaled: a multiple of 32, up to 1024. Larger outlines smaller
-        objects, and 1024 takes five times as long.
+        objects, and 1024 takes over five times as long.
     spacing : int, default 3
         The least frames from one keyframe to the next. Where the flow carries a mask well, they are twice as far
         apart. A higher value is faster, and misses quick changes of shape. Try 1 to 8.
@@ -91,7 +91,7 @@ class MaskRefiner(TubePredictor):
     precision : {"auto", "float32", "bfloat16"}, default "auto"
         ``"auto"`` is bfloat16 on a CPU that has instructions for it, where it is faster, and otherwise float32.
     memory : path or None, default None
-        A folder in which to cache the networks' outputs, at 2 MB a keyframe. In `skstp.propose` and `skstp.follow`,
+        A folder in which to cache the networks' outputs, at 1.6 MB a keyframe. In `skstp.propose` and `skstp.follow`,
         None takes the segmenter's.
     n_jobs : int or None, default None
         Threads, over videos and within them. None is 1, and -1 is all cores. The result does not depend on it.
@@ -114,7 +114,7 @@ class MaskRefiner(TubePredictor):
         model: str | os.PathLike[str] = SAM,
         *,
         detector: str | os.PathLike[str] | None = DETR,
-        size: int = 512,
+        size: int = 448,
         spacing: int = 3,
         n_tubes: int | None = 20,
         device: str = "auto",

@@ -32,7 +32,7 @@ def test_objects_are_followed_both_ways_from_their_own_frames(n_jobs):
     assert box_iou(tubes.boxes, TRUTH.boxes).min() > 0.85
     assert min(mask_overlap(tubes.mask(row), TRUTH.mask(row)) for row in range(2)) > 0.93
     np.testing.assert_array_equal(tubes.confidence == 1, ~np.isnan(given[..., 0]))
-    assert 0.6 < tubes.confidence[0, 4] < tubes.confidence[0, 3] < 1  # between keyframes, and on one
+    assert 0.6 < tubes.confidence[0, 25] < tubes.confidence[0, 24] < 1  # between keyframes, and on one
 
 
 def test_without_extending_a_tube_spans_its_given_frames():
@@ -64,6 +64,13 @@ def test_a_track_that_goes_astray_between_given_frames_is_not_used(monkeypatch):
     monkeypatch.setattr(following, "SamTracker", Astray)
     given = given_at(TRUTH[0], [0, 29])
     np.testing.assert_array_equal(follow(VIDEO, given).boxes, skstp.follow(VIDEO, given, "fast").boxes)
+
+
+def test_boxes_that_the_network_cannot_match_come_from_the_other_tracker():
+    given = given_at(TRUTH[0], [0, 12, 29]) + np.array([-5, -5, 5, 5])
+    tubes = follow(VIDEO, given)
+    np.testing.assert_array_equal(tubes.boxes, skstp.follow(VIDEO, given, "fast").boxes)
+    assert mask_overlap(tubes.mask(0), TRUTH.mask(0)) > 0.93
 
 
 def test_an_object_that_is_too_small_is_followed_as_without_networks(encoded):
