@@ -53,7 +53,12 @@ def test_known_and_unknown_movers_lead_and_a_parked_car_comes_next(encoded, wind
     tubes = skstp.propose(video, 5, "accurate", window=window)
     rows = [tubes.names.index(name) for name in ("person", "car", "")]
     assert tubes.primary[rows].tolist() == [True, False, True]
-    assert min(mask_overlap(tubes.mask(row), truth.mask(index)) for index, row in enumerate(rows)) > 0.85
+    # The unknown mover has the frames that it has without the networks, and the others have all.
+    plain = skstp.propose(video, "auto", window=window)
+    seen = plain.present[box_iou(plain.boxes, truth.boxes[2]).sum(axis=1).argmax()]
+    np.testing.assert_array_equal(tubes.present[rows], [*truth.present[:2], seen])
+    for index, row in enumerate(rows):
+        assert mask_overlap(tubes.mask(row), truth.mask(index) & tubes.present[row, :, None, None]) > 0.85
 
 
 def test_the_refiner_can_be_passed_through(encoded):
