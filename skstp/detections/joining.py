@@ -10,6 +10,7 @@ from skstp.tubes import Tubes, box_area, box_iou, box_shared
 _ON = 0.6  # the share of the smaller of two boxes that they have in common, if they are on one object
 _COPY = 0.85  # the spatio-temporal IoU of two tubes that say the same
 _LEAST_MATCH = 0.25  # the overlap of the first tube with the box around its tracks, below which it is mostly scenery
+_LEAST_HELD = 0.7  # the share of its main track's box that it must hold, if that track is about as long
 _LEAST_COVER = 0.8  # the share of its tracks' frames that it must have
 
 
@@ -52,8 +53,11 @@ def _is_whole_object(boxes: np.ndarray, tracks: Tubes, own: np.ndarray, main: in
     around = np.hstack([np.fmin.reduce(tracks.boxes[own, :, :2]), np.fmax.reduce(tracks.boxes[own, :, 2:])])
     is_alike = tracks.primary & (np.array(tracks.names) == np.array(tracks.names)[main])
     n_peers = (box_area(tracks.boxes[is_alike]) > np.nanmedian(box_area(tracks.boxes[main])) / 3).sum(axis=0)
+    both = present & tracks.present[main]
+    held = (box_shared(boxes, tracks.boxes[main]) / box_area(tracks.boxes[main]))[both].mean()
     return bool(
-        present[tracked].mean() > _LEAST_COVER
+        (held > _LEAST_HELD or both.sum() < _LEAST_COVER * present.sum())
+        and present[tracked].mean() > _LEAST_COVER
         and box_iou(boxes, around)[tracked & present].mean() > _LEAST_MATCH
         and (n_peers[present] > 1).mean() < 0.25
     )

@@ -37,6 +37,10 @@ def test_a_first_tube_that_is_mostly_scenery_gives_way_to_its_object():
     assert head_of(joined) == [RIGHT, FAR]
 
 
+def test_a_first_tube_that_cuts_its_object_gives_way_to_it():
+    assert head_of(join_tracks(still([3.5, 0, 20, 20]), still(LEFT, names=["person"]), is_trusted=False)) == [LEFT]
+
+
 def test_what_the_detector_does_not_see_stays_in_the_head():
     joined = join_tracks(still(LEFT, FAR), still(LEFT, names=["dog"]), is_trusted=True)
     assert (head_of(joined), joined.names[:2]) == ([LEFT, FAR], ("dog", ""))
