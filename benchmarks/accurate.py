@@ -2,6 +2,7 @@
 
 presets, ablation: quality, with pipelines that have not seen the video. sam, bytetrack: the quality of the baselines.
 speed: the processor's time for a frame, on one thread and with no cache. engines: that of one pass of each network.
+ByteTrack needs: pip install supervision && pip install --no-deps trackers, which would bring a second OpenCV.
 """
 
 import argparse
@@ -119,14 +120,16 @@ def sam(arguments):
 
 
 def byte_track(video, memory=None):
-    """Return the people that DETR finds on every frame, at the preset's threshold, linked by ByteTrack."""
+    """Return the people that DETR finds on every frame, at the preset's thresholds, linked by ByteTrack."""
     import supervision
+    from trackers import ByteTrackTracker
 
-    tracker, tracks = supervision.ByteTrack(track_activation_threshold=0.85), {}  # a track starts 0.1 above that
+    tracker, tracks = ByteTrackTracker(track_activation_threshold=0.97, high_conf_det_threshold=0.9), {}
     for frame, image in enumerate(open_video(video).frames()):
         found = detect(Detr(DETR, SIZE), image, memory).distinct(0.5, image.shape)
         found = found.take(found.names == "person")
-        tracked = tracker.update_with_detections(supervision.Detections(found.boxes, confidence=found.scores))
+        tracked = tracker.update(supervision.Detections(found.boxes, confidence=found.scores))
+        tracked = tracked[tracked.tracker_id >= 0]
         for track, box in zip(tracked.tracker_id, tracked.xyxy, strict=True):
             tracks.setdefault(track, {})[frame] = box
     boxes = np.full((len(tracks), frame + 1, 4), np.nan)
