@@ -9,6 +9,7 @@ from skstp.tubes import Tubes, box_area, box_iou, box_shared
 
 _ON = 0.6  # the share of the smaller of two boxes that they have in common, if they are on one object
 _COPY = 0.85  # the spatio-temporal IoU of two tubes that say the same
+_LEAST_SCORE = 0.25  # of a tube that the detector does not confirm, in a clip whose other movers it knows
 _LEAST_MATCH = 0.25  # the overlap of the first tube with the box around its tracks, below which it is mostly scenery
 _LEAST_HELD = 0.7  # the share of its main track's box that it must hold, if that track is about as long
 _LEAST_COVER = 0.8  # the share of its tracks' frames that it must have
@@ -59,7 +60,7 @@ def _is_whole_object(boxes: np.ndarray, tracks: Tubes, own: np.ndarray, main: in
         (held > _LEAST_HELD or both.sum() < _LEAST_COVER * present.sum())
         and present[tracked].mean() > _LEAST_COVER
         and box_iou(boxes, around)[tracked & present].mean() > _LEAST_MATCH
-        and (n_peers[present] > 1).mean() < 0.25
+        and (n_peers[present] > 1).mean() < 0.5
     )
 
 
@@ -76,8 +77,10 @@ def _contest(head: Tubes, tracks: Tubes, is_trusted: bool) -> tuple[list[int], n
             mains[row] = int((box_iou(boxes, tracks.boxes).sum(axis=1) * own).argmax())
         if is_trusted:
             stays = not (is_explained or own.any())
+        elif is_explained:
+            stays = row == 0 and row in mains and _is_whole_object(boxes, tracks, own, mains[0])
         else:
-            stays = not is_explained or (row == 0 and row in mains and _is_whole_object(boxes, tracks, own, mains[0]))
+            stays = is_foreign or head.scores[row] >= _LEAST_SCORE
         if stays:
             kept.append(row)
             joins &= 2 * shared <= (np.minimum(lengths, length) if is_foreign else lengths)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from skstp import Tubes
@@ -44,6 +46,12 @@ def test_a_first_tube_that_cuts_its_object_gives_way_to_it():
 def test_what_the_detector_does_not_see_stays_in_the_head():
     joined = join_tracks(still(LEFT, FAR), still(LEFT, names=["dog"]), is_trusted=True)
     assert (head_of(joined), joined.names[:2]) == ([LEFT, FAR], ("dog", ""))
+
+
+def test_a_doubtful_tube_leaves_the_head_only_if_the_detector_knows_the_other_movers():
+    ranked = replace(still(LEFT, RIGHT, FAR), scores=[0.7, 0.6, 0.1])
+    assert head_of(join_tracks(ranked, still(LEFT, RIGHT, names=["person"] * 2), is_trusted=False)) == [LEFT, RIGHT]
+    assert FAR in head_of(join_tracks(ranked, still(LEFT, names=["person"]), is_trusted=False))
 
 
 def test_a_few_sightings_neither_replace_nor_name_an_unknown_animal():
