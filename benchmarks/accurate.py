@@ -49,14 +49,19 @@ def followed_overlap(scene, boxes):
     return box_iou(scene.tubes.boxes[0], boxes)[1:][scene.tubes.present[0, 1:]].mean()
 
 
+def sampled_scores(truths, lists):
+    """Return J and F on every fourth frame, which falls on and between keyframes in turn."""
+    return mask_scores(*([tubes[:, 1:-1:4] for tubes in each] for each in (truths, lists)))
+
+
 def print_quality(name, pipes, with_following=True):
     def found(entries, count):
         lists = [skstp.propose(entry.video, count, pipes[entry.fold], n_jobs=-1) for entry in entries]
         return [entry.tubes for entry in entries], lists
 
     first, several = (
-        mask_scores(*found(scenes("davis"), 1)),
-        mask_scores(*found(scenes("davis2017", "segtrack_v2"), 20)),
+        sampled_scores(*found(scenes("davis"), 1)),
+        sampled_scores(*found(scenes("davis2017", "segtrack_v2"), 20)),
     )
     crowds = [hota(*found([entry], "auto")) for entry in scenes("mot15", "animals")]
     followed = [
@@ -115,7 +120,7 @@ def sam(arguments):
     masks = (list(sam_video(read_video(entry.video), first_box(entry.tubes), 512, "auto")) for entry in entries)
     found = list(map(skstp.Tubes.from_masks, masks))
     overlap = np.mean([followed_overlap(entry, tubes.boxes[0]) for entry, tubes in zip(entries, found, strict=True)])
-    scores = mask_scores([entry.tubes for entry in entries], found)
+    scores = sampled_scores([entry.tubes for entry in entries], found)
     print_row(f"SAM 2 at 512 pixels, on {len(entries)} videos", cell(scores[:2]), cell(overlap))
 
 

@@ -79,7 +79,7 @@ class MaskRefiner(TubePredictor):
         tube's own box is the only prompt, which is faster.
     size : int, default 448
         The side of the square to which frames are scaled: a multiple of 32, up to 1024. Larger outlines smaller
-        objects, and 1024 takes over five times as long.
+        objects, and 1024 takes several times as long.
     spacing : int, default 3
         The least frames from one keyframe to the next. Where the flow carries a mask well, they are twice as far
         apart. A higher value is faster, and misses quick changes of shape. Try 1 to 8.
