@@ -1,8 +1,9 @@
 """`TemplateTracker`: the objects of a crowd, when the camera travels."""
 
 from collections.abc import Iterator
+from copy import copy
 from itertools import islice
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -126,6 +127,9 @@ class TemplateTracker(TubeSource):
     min_score : float, default 0.33
         The score from which a window is a detection. A lower value finds more objects, and more scenery.
         Try 0.15 to 0.7.
+    min_crowd : float, default 3
+        The mean number of tracks in a frame below which it gives none. The other sources do better on one or two
+        objects, and do not take a rider for the whole. 0 always gives tracks.
     stride : int, default 2
         Every so many frames are searched. More are faster, and lose fast objects. Try 1 to 4.
     max_link_cost : float or tuple of float, default (4.5, 3.0)
@@ -138,6 +142,7 @@ class TemplateTracker(TubeSource):
 
     _rules: ClassVar[dict[str, Rule]] = {
         "min_score": number(0.01, 1),
+        "min_crowd": number(0),
         "stride": integer(1, 100),
         "max_link_cost": one_or_several(number(0)),
         "max_gap": integer(1, 1000),
@@ -148,16 +153,22 @@ class TemplateTracker(TubeSource):
         self,
         *,
         min_score: float = 0.33,
+        min_crowd: float = 3,
         stride: int = 2,
         max_link_cost: float | tuple[float, ...] = (4.5, 3.0),
         max_gap: int = 24,
         n_jobs: int | None = None,
     ) -> None:
         self.min_score = min_score
+        self.min_crowd = min_crowd
         self.stride = stride
         self.max_link_cost = max_link_cost
         self.max_gap = max_gap
         self.n_jobs = n_jobs
+
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> list[Tubes]:
+        """Return the tracks of every video, crowd or not, so that the ranker learns from many false ones too."""
+        return copy(self.fit(X, y)).set_params(min_crowd=0).transform(X)
 
     def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
         """Return the tubes of one video. A tube's score is the mean of its detections'."""
@@ -166,6 +177,8 @@ class TemplateTracker(TubeSource):
         if (detections := self._detect(objectness)) is not None:
             max_gap = max(1, self.max_gap // self.stride)
             tracks, n_primary = find_tracks(detections, as_tuple(self.max_link_cost), max_gap, _LEAST_DETECTIONS, shape)
+            n_spanned = self.stride * sum(np.ptp(detections.frames[track]) + 1 for track in tracks[:n_primary])
+            tracks = tracks if n_spanned >= self.min_crowd * hierarchy.n_frames else []
         if detections is None or not tracks:
             return video_tubes(hierarchy, np.empty((0, hierarchy.n_frames, 4)), masks=[])
         detections = detections._replace(frames=self.stride * detections.frames)

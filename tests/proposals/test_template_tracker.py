@@ -57,6 +57,12 @@ def test_it_leaves_a_still_camera_alone_and_needs_a_template(front, objectness):
     ]
 
 
+def test_too_few_tracks_are_no_crowd_but_still_teach_the_ranker(front, objectness):
+    maps, source = objectness.transform(front.transform([parade(3)[0]])), skstp.TemplateTracker(min_crowd=4)
+    assert len(source.transform(maps)[0]) == 0
+    assert source.fit_transform(maps)[0].primary.sum() == 3
+
+
 def test_no_template_is_learned_from_boxes_of_another_shape(front):
     videos, truths = zip(*map(parade, range(2)), strict=True)
     assert skstp.ObjectnessEstimator(aspect_ratio=0.5).fit(front.transform(videos), truths).template_ is None
