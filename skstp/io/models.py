@@ -115,7 +115,8 @@ def _encode(value: Any, members: dict[str, bytes], place: str) -> Any:
 
 def _check_estimator(estimator: BaseEstimator, learned: dict[str, Any]) -> None:
     """Refuse what no fit can have made. Kernels check no bounds, and NaN would silently change the tubes."""
-    for key, value in learned.items():
+    parts = [(key, each) for key, value in learned.items() for each in (value if isinstance(value, tuple) else [value])]
+    for key, value in parts:
         if isinstance(value, np.ndarray | float) and np.asarray(value).dtype != object and key != "classes_":
             array, name = np.asarray(value), f"{type(estimator).__name__}.{key}"
             if array.dtype.kind not in "iuf" or not (abs(array.astype(float)) < _LARGEST).all():

@@ -80,7 +80,7 @@ class ForegroundTracker(TubeSource, NestedEstimator):
     ----------
     estimator, context_estimator : estimator or None, default None
         The two models: scikit-learn regressors, or classifiers with ``predict_proba``. None is `BoostedTrees`.
-    min_overlap : float, default 0.5
+    min_overlap : float, default 0.45
         The estimated overlap from which a box is a detection. A lower value finds more of the objects that are faint
         or partly hidden, and more false ones. Try 0.3 to 0.6.
     max_link_cost : float or tuple of float, default (3.2, 2.0, 5.0)
@@ -121,7 +121,7 @@ class ForegroundTracker(TubeSource, NestedEstimator):
         estimator: Any = None,
         *,
         context_estimator: Any = None,
-        min_overlap: float = 0.5,
+        min_overlap: float = 0.45,
         max_link_cost: float | tuple[float, ...] = (3.2, 2.0, 5.0),
         max_gap: int = 64,
         cv: int = 3,

@@ -120,7 +120,7 @@ skstp.cli.main({command.split()} + ["out"])
 
 def test_an_unfinished_run_is_not_taken_up_by_another(cli, film, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(skstp.plot, "write_tubes_page", None)
+        patch.setattr(skstp.plot, "write_page_and_video", None)
         assert cli(f"propose film.avi -o out {QUICK}").code == 1
     (unfinished,) = Path("out").glob("unfinished-*")
     assert f"not resuming {unfinished}" in cli(f"propose clip.mp4 -o out {QUICK}").err

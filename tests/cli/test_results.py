@@ -37,7 +37,7 @@ def refused(cli, line):
 def interrupted(cli, film, monkeypatch):
     """The workspace of a run on the film that failed after its last shot."""
     with monkeypatch.context() as patch:
-        patch.setattr(skstp.plot, "write_tubes_page", None)
+        patch.setattr(skstp.plot, "write_page_and_video", None)
         assert cli(f"propose film.avi -o out {QUICK}").code == 1
     (workspace,) = Path("out").iterdir()
     return workspace

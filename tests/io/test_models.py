@@ -11,6 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from skstp import PrimSource, load_pipeline, save_pipeline
 from skstp.datasets import make_moving_objects
+from skstp.io.models import VERSION
 from skstp.presets.loading import preset_path
 from skstp.presets.recipes import make_pipeline
 from tests.io.mutations import mutants, read_members
@@ -131,7 +132,7 @@ def test_code_is_not_saved_and_the_old_file_stays(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest, members: manifest.update(version=3), "newer skstp"),
+        (lambda manifest, members: manifest.update(version=VERSION + 1), "newer skstp"),
         (lambda manifest, members: manifest["pipeline"].update({"class": "Popen"}), "Popen"),
         (lambda manifest, members: members.update({"0.npy": pickle.dumps([1])}), "pickle"),
         (lambda manifest, members: members.pop("0.npy"), "0.npy"),
