@@ -70,7 +70,7 @@ def test_a_file_of_format_version_1_gives_the_tubes_that_it_gave(data):
     assert tubes.scores[0] == pytest.approx(0.622055, abs=1e-3)
 
 
-@pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2"])
+@pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2", "version-3"])
 def test_each_released_version_opens_and_can_be_saved_again(tmp_path, data, name):
     pipe = load_pipeline(FIXTURES / f"{name}.skstp")
     save_pipeline(pipe, tmp_path / "again.skstp")
@@ -79,7 +79,7 @@ def test_each_released_version_opens_and_can_be_saved_again(tmp_path, data, name
     assert list(pipe["merge"].feature_names_in_) == list(pipe["pairs"].get_feature_names_out())
 
 
-@pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2"])
+@pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2", "version-3"])
 @pytest.mark.filterwarnings("ignore:.*no effect")
 def test_a_changed_file_is_refused_by_name_or_gives_sound_tubes(tmp_path, data, name):
     original = FIXTURES / f"{name}.skstp"
