@@ -14,6 +14,7 @@ PLAUSIBLE = 0.25
 _EXEMPLARS = 256
 _NEIGHBOURS = (-3, -1, 1, 3)  # frames
 _MOST_COVERED = 0.35
+_MISFIT = np.log(1.6)  # of aspect ratios
 _OBJECT_COST = 0.4  # the score that one more detection must bring
 _SIZE_FEATURES = (
     "relative_height",
@@ -119,6 +120,17 @@ def _compare_nested(boxes: np.ndarray, scores: np.ndarray, offsets: np.ndarray) 
                         elif 2 * shared_area(boxes[best], boxes[k]) < min(other, area_of(boxes[best])):
                             found[2, n] = scores[k]
     return found
+
+
+def without_misfit_windows(
+    scores: np.ndarray, boxes: np.ndarray, frames: np.ndarray, is_window: np.ndarray, least_score: float
+) -> np.ndarray:
+    """Return the scores, with 0 for the template's windows if the clip's blobs show objects of another shape."""
+    blobs = suppress(boxes, frames, scores * ~is_window, least_score)
+    shapes = np.log((boxes[:, 3] - boxes[:, 1]) / (boxes[:, 2] - boxes[:, 0]))
+    if len(blobs) and is_window.any() and abs(np.median(shapes[blobs]) - np.median(shapes[is_window])) > _MISFIT:
+        return scores * ~is_window
+    return scores
 
 
 def favour_parts(scores: np.ndarray, boxes: np.ndarray, offsets: np.ndarray, least_score: float) -> np.ndarray:

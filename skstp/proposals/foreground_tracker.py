@@ -6,7 +6,14 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from skstp.foreground.association import find_tracks
-from skstp.foreground.detection import PLAUSIBLE, Detections, context_features, favour_parts, suppress
+from skstp.foreground.detection import (
+    PLAUSIBLE,
+    Detections,
+    context_features,
+    favour_parts,
+    suppress,
+    without_misfit_windows,
+)
 from skstp.foreground.tracks import share_foreground, smooth_boxes
 from skstp.learning.boosting import BoostedTrees
 from skstp.learning.crossfit import assign_folds, held_out_models
@@ -214,11 +221,10 @@ class ForegroundTracker(TubeSource, NestedEstimator):
 
     def _detect(self, foreground: Foreground, models: list[RegionModel]) -> Detections:
         rows, table = context_features(foreground, _overlaps(models[0], foreground.features))
-        scores, frames = _overlaps(models[1], table), foreground.frames
-        ranks = favour_parts(
-            scores, foreground.boxes[rows], np.searchsorted(rows, foreground.offsets), self.min_overlap
-        )
-        kept = suppress(foreground.boxes[rows], frames[rows], ranks, self.min_overlap)
+        scores, frames, least = _overlaps(models[1], table), foreground.frames, self.min_overlap
+        boxes, offsets = foreground.boxes[rows], np.searchsorted(rows, foreground.offsets)
+        scores = without_misfit_windows(scores, boxes, frames[rows], table["is_window"] > 0, least)
+        kept = suppress(boxes, frames[rows], favour_parts(scores, boxes, offsets, least), least)
         rows, colours = rows[kept], foreground.colours.reshape(len(frames), -1)
         # A window of the template has one shape, and is often wider than its object.
         by_frame = np.split(foreground.boxes[rows], np.searchsorted(frames[rows], np.arange(1, len(foreground.masks))))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skstp.foreground.association import find_tracklets, find_tracks, link_tracks
-from skstp.foreground.detection import Detections, context_features, favour_parts, suppress
+from skstp.foreground.detection import Detections, context_features, favour_parts, suppress, without_misfit_windows
 from skstp.foreground.tracks import share_foreground, smooth_boxes
 from skstp.pixels.foreground import Foreground
 from skstp.table import FeatureTable
@@ -72,6 +72,13 @@ def test_a_costly_link_is_made_only_where_nothing_can_come_or_go(x, n_tracks):
     detections = detections._replace(boxes=detections.boxes + np.float32([0, 40, 0, 40]))
     assert len(link_tracks(detections, find_tracklets(detections), 3, 48)) == 2
     assert len(find_tracks(detections, (3,), 48, 5, (120, 200))[0]) == n_tracks
+
+
+@pytest.mark.parametrize(("width", "expected"), [(12, 0.9), (30, 0)], ids=["upright", "round"])
+def test_windows_count_only_among_objects_of_their_shape(width, expected):
+    boxes, is_window = np.float32([[0, 0, width, 30], [0, 0, 11, 30]]), np.array([False, True])
+    scores = without_misfit_windows(np.array([0.6, 0.9]), boxes, np.zeros(2, int), is_window, 0.5)
+    assert scores.tolist() == [0.6, expected]
 
 
 def test_a_tracklet_ends_where_its_match_is_in_doubt():
