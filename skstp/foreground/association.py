@@ -140,6 +140,14 @@ def _is_interior(boxes: np.ndarray, frame_shape: tuple[int, int]) -> np.ndarray:
     return margins.min(axis=1) > 0.4 * (boxes[:, 2:] - boxes[:, :2]).min(axis=1)
 
 
+def interior_links(
+    detections: Detections, tracks: list[Track], earlier: np.ndarray, later: np.ndarray, frame_shape: tuple[int, int]
+) -> np.ndarray:
+    """Return which links lead from an end amid the frame to a beginning there."""
+    begins, ends = (_is_interior(detections.boxes[[track[end] for track in tracks]], frame_shape) for end in (0, -1))
+    return ends[earlier] & begins[later]
+
+
 def join_interior_ends(
     detections: Detections, tracks: list[Track], max_cost: float, max_gap: int, frame_shape: tuple[int, int]
 ) -> list[Track]:
@@ -150,8 +158,7 @@ def join_interior_ends(
     if not tracks:
         return tracks
     earlier, later, costs = link_costs(detections, tracks, max_gap)
-    begins, ends = (_is_interior(detections.boxes[[track[end] for track in tracks]], frame_shape) for end in (0, -1))
-    gains = (_INTERIOR_ALLOWANCE * max_cost - costs) * (ends[earlier] & begins[later])
+    gains = (_INTERIOR_ALLOWANCE * max_cost - costs) * interior_links(detections, tracks, earlier, later, frame_shape)
     return [np.concatenate([tracks[row] for row in chain]) for chain in chain_links(earlier, later, gains, len(tracks))]
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from skstp.foreground.association import chain_links, link_costs
+from skstp.foreground.association import chain_links, interior_links, link_costs
 from skstp.foreground.detection import Detections
 from skstp.masks.piecewise import PiecewiseMask, pieces_of
 from skstp.proposals.selection import one_for_each_object
 from skstp.tubes import Tubes
 
 _MAX_GAP = 48  # frames
-_MAX_COST = 2.2  # less than within a window, since colours are not compared
+_MAX_COST, _MAX_INTERIOR_COST = 2.2, 4.4  # less than within a window, since colours are not compared
 
 
 def _join(parts: Tubes) -> tuple[np.ndarray, PiecewiseMask]:
@@ -54,7 +54,9 @@ def bridge_handovers(tubes: Tubes, handovers: Sequence[int], reach: int) -> Tube
     earlier, later, costs = link_costs(detections, tracks, _MAX_GAP)
     firsts, lasts = frames[np.array([(track[0], track[-1]) for track in tracks]).T]
     is_near = np.searchsorted(handovers, lasts[earlier] - reach) < np.searchsorted(handovers, firsts[later] + reach)
-    chains = sorted(chain_links(earlier, later, (_MAX_COST - costs) * is_near, len(tubes)), key=min)
+    is_interior = interior_links(detections, tracks, earlier, later, tubes.frame_shape or (0, 0))
+    gains = np.where(is_interior, _MAX_INTERIOR_COST, _MAX_COST) - costs
+    chains = sorted(chain_links(earlier, later, gains * is_near, len(tubes)), key=min)
     boxes, masks = zip(*(_join(tubes[chain]) for chain in chains), strict=True)
     lengths, visible = tubes.present.sum(axis=1), tubes.present & ~tubes.occluded
     joined = replace(

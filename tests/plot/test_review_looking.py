@@ -212,6 +212,7 @@ def test_names_stay_text(tubes, review):
     page.row(1).click()
     page["#name"].fill(MARKUP)
     page.press("Enter")
+    expect(page[".name"].last).to_have_text(f"1 {MARKUP}")
     page.page.reload()
     page.row(0).click()
     expect(page["h1, #names button, .name"]).to_have_text([MARKUP, MARKUP, f"0 {MARKUP}", f"1 {MARKUP}"])

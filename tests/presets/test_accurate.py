@@ -104,7 +104,7 @@ def test_commands_take_it_and_tell_its_results_from_the_defaults(encoded, tmp_pa
 @needs_extra
 def test_the_real_networks_name_a_person_and_cache_what_they_find(tmp_path):
     frame = np.hstack([data.astronaut()[::2, ::2], data.coffee()[:256, 150:406]])
-    video = np.stack([np.roll(frame, 4 * t, axis=1) for t in range(4)])
+    video = np.stack([np.maximum(frame, t) for t in range(4)])  # nothing moves, and no two frames are equal
     pipe = skstp.load_pipeline("accurate").set_params(supervoxels__memory=tmp_path, refine__size=256)
     tubes = skstp.propose(video, "auto", pipe)
     assert box_iou(tubes.boxes[tubes.names.index("person"), 0], np.array([10, 8, 182, 256])) > 0.8

@@ -26,7 +26,7 @@ function catchUp() {
 }
 
 function onSeeked() {
-  if (state.playing) return;
+  if (state.playing || video.seeking) return; // The event of one seek may come after the next has begun.
   show(indexAt(video.currentTime));
   if (shown !== state.index) catchUp();
 }
