@@ -126,6 +126,14 @@ def test_the_work_survives_a_reload_and_is_shared_by_tabs_but_not_with_other_res
     assert review(replace(squares, boxes=squares.boxes + 1)).kept() == {}
 
 
+def test_the_work_survives_a_reload_that_finds_the_storage_empty(squares, review):
+    page = review(squares)
+    page.press("ArrowDown", "d", "Enter")
+    page.page.evaluate("() => localStorage.clear()")
+    page.page.reload()
+    expect(page["#tally"]).to_contain_text("1 kept")
+
+
 def test_a_browser_that_cannot_store_says_so_and_still_saves(squares, review):
     page = review(squares)
     page.page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full') } }")

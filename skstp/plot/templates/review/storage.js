@@ -20,7 +20,9 @@ function orWarn(action) {
 const store = whenChanged((review) => {
   if (review === stored) return;
   orWarn(() => {
-    localStorage.setItem(key, toText(review));
+    const text = toText(review);
+    localStorage.setItem(key, text);
+    history.replaceState({ [key]: text }, "");
     stored = review;
   });
 });
@@ -31,6 +33,9 @@ function storedReview() {
 }
 
 function restore() {
+  // Chromium sometimes finds a local file's storage empty after a reload. The tab's history keeps its copy.
+  const copy = history.state?.[key];
+  if (copy && localStorage.getItem(key) === null) localStorage.setItem(key, copy);
   state.review = storedReview();
   state.lastName = state.review.tubes.at(-1)?.name ?? "";
   const index = Number(sessionStorage.getItem(key));
