@@ -22,7 +22,7 @@ const store = whenChanged((review) => {
   orWarn(() => {
     const text = toText(review);
     localStorage.setItem(key, text);
-    history.replaceState({ [key]: text }, "");
+    globalThis.history.replaceState({ [key]: text }, "");
     stored = review;
   });
 });
@@ -34,7 +34,7 @@ function storedReview() {
 
 function restore() {
   // Chromium sometimes finds a local file's storage empty after a reload. The tab's history keeps its copy.
-  const copy = history.state?.[key];
+  const copy = globalThis.history.state?.[key];
   if (copy && localStorage.getItem(key) === null) localStorage.setItem(key, copy);
   state.review = storedReview();
   state.lastName = state.review.tubes.at(-1)?.name ?? "";
