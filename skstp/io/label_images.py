@@ -1,10 +1,10 @@
 """Labels that are drawn in image files, and read a frame at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -22,6 +22,30 @@ _PALETTE = bytes(
     for index in range(256)
     for channel in range(3)
 )
+
+
+def _packed(colours: np.ndarray) -> np.ndarray:
+    """Return a label for each RGB colour (..., 3). That of a grey is its value."""
+    red, green, blue = np.moveaxis(colours.astype(np.int32), -1, 0)
+    return np.where((red == green) & (red == blue), red, _COLOURED | red << 16 | green << 8 | blue)
+
+
+def _palette_labels(palette: bytes) -> list[int]:
+    return _packed(np.frombuffer(palette, np.uint8).reshape(-1, 3)).tolist()
+
+
+_INDEX_OF_COLOUR = {label: index for index, label in enumerate(_palette_labels(_PALETTE))}
+
+
+def _labels_by_colour(image: Image.Image) -> np.ndarray:
+    """Return the label of each pixel's colour or grey. What is transparent is background."""
+    if not image.has_transparency_data:
+        return np.asarray(image.convert("L")) if image.mode in ("1", "L") else _packed(np.asarray(image.convert("RGB")))
+    pixels = np.asarray(image.convert("RGBA"))
+    is_drawn = pixels[..., 3] > 0
+    labels = _packed(pixels[..., :3]) * is_drawn
+    # A layer that is transparent around black paint has its mask in the alpha channel.
+    return labels if labels.any() or is_drawn.all() else np.where(is_drawn, 255, 0)
 
 
 def save_labels(labels: np.ndarray, path: Path) -> None:
@@ -62,11 +86,14 @@ class LabelFiles:
         The height and width of the video, to which the images are resized.
     binary : bool
         Whether the images show one object, light on dark, and not a label in each pixel.
+    by_colour : bool
+        Whether the colours of indexed images are the labels, and not their indices.
     """
 
     paths: tuple[Path, ...]
     shape: tuple[int, int]
     binary: bool = False
+    by_colour: bool = False
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -79,12 +106,9 @@ class LabelFiles:
         image = self.image(frame)
         if self.binary:  # the edges may be anti-aliased
             return (np.asarray(image.convert("L")) > 128).view(np.uint8)
-        if image.mode == "P" or image.mode.startswith("I"):
+        if image.mode.startswith("I") or (image.mode == "P" and not self.by_colour):
             return np.asarray(image)
-        if image.mode not in ("RGB", "RGBA"):
-            return np.asarray(image.convert("L"))
-        red, green, blue = np.moveaxis(np.asarray(image, np.int32), -1, 0)[:3]
-        return np.where((red == green) & (red == blue), red, _COLOURED | red << 16 | green << 8 | blue)
+        return _labels_by_colour(image)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array([self[frame] for frame in range(len(self))], dtype)
@@ -135,15 +159,59 @@ def _is_smoothed(labels: LabelFiles, boxes: dict[int, np.ndarray]) -> bool:
     return bool(2 * (image >= 240).sum() > ((image >= 16) & (image < 240)).sum())
 
 
-def _objects(labels: LabelFiles) -> tuple[LabelFiles, dict[int, np.ndarray]]:
-    """Return the labels as they are to be read, and each object's boxes. White is void only beside ids."""
+def _shared_palette(paths: Sequence[Path]) -> bytes | None:
+    """Return the palette of indexed images, if an index has the same colour in all of them.
+
+    Editors and PNG optimisers give each image a palette of its own, or save it in RGB. Then only the colours last.
+    """
+    palettes: dict[bytes, bytes] = {}  # by their stored form, since `getpalette` decodes the whole image
+    for path in paths:
+        with _opened(path) as image:
+            if image.mode in ("RGB", "RGBA"):
+                return None
+            if image.mode == "P" and image.palette and (stored := bytes(image.palette.palette)) not in palettes:
+                palettes[stored] = bytes(image.getpalette() or ())
+    longest = max(palettes.values(), key=len, default=b"")
+    return longest if palettes and all(map(longest.startswith, palettes.values())) else None
+
+
+def _has_black_object(palette: bytes, indices: Iterable[int]) -> bool:
+    """Return whether a palette was reordered, so that the black of the background has another index than 0."""
+    colours = dict(enumerate(_palette_labels(palette)))
+    return bool(colours.get(0)) and any(colours.get(index) == 0 for index in indices if index != VOID)
+
+
+def _by_id(labels: list[int]) -> dict[int, int]:
+    """Return the labels by rising id. A colour of DAVIS's palette has its index, and other colours then follow."""
+    if not any(label > _COLOURED and label in _INDEX_OF_COLOUR for label in labels):
+        return {label: label for label in labels}
+    known = {_INDEX_OF_COLOUR[label]: label for label in labels if label in _INDEX_OF_COLOUR}
+    others = (label for label in labels if label not in _INDEX_OF_COLOUR)
+    return dict(sorted([*known.items(), *enumerate(others, max(known.keys() - {VOID}, default=0) + 1)]))
+
+
+class _Objects(NamedTuple):
+    """The labels as they are to be read, each object's boxes by its label, and their ids if the labels tell them."""
+
+    labels: LabelFiles
+    boxes: dict[int, np.ndarray]
+    ids: list[int] | None
+
+
+def _objects(labels: LabelFiles) -> _Objects:
+    """Find the objects of a volume. White is void only beside ids."""
+    palette = None if labels.binary or labels.by_colour else _shared_palette(labels.paths)
+    labels = replace(labels, by_colour=palette is None)
     boxes = _boxes_by_label(labels)
-    has_palette = len(boxes) > 1 and labels.image(0).mode == "P"
-    if not has_palette and _is_smoothed(labels, boxes):
+    if palette and _has_black_object(palette, boxes):
+        return _objects(replace(labels, by_colour=True))
+    if not palette and _is_smoothed(labels, boxes):
         return _objects(replace(labels, binary=True))
-    if len(boxes) > 1 and max(boxes) in (VOID, 2**16 - 1) and (has_palette or min(boxes) < _SMALL_ID):
-        del boxes[max(boxes)]
-    return labels, boxes
+    by_id = _by_id(list(boxes))
+    if len(by_id) > 1 and max(by_id) in (VOID, 2**16 - 1) and (palette or min(by_id) < _SMALL_ID):
+        del by_id[max(by_id)]
+    is_numbered = not labels.binary and VOID not in by_id and max(by_id, default=0) < _COLOURED
+    return _Objects(labels, {label: boxes[label] for label in by_id.values()}, list(by_id) if is_numbered else None)
 
 
 def tubes_of(volumes: Sequence[LabelFiles], *, merge: bool = False) -> Tubes:
@@ -151,12 +219,11 @@ def tubes_of(volumes: Sequence[LabelFiles], *, merge: bool = False) -> Tubes:
 
     Where one volume numbers its objects, those numbers are the ids.
     """
-    boxes, masks = [], []
-    for labels, objects in map(_objects, volumes):
+    boxes, masks, found = [], [], list(map(_objects, volumes))
+    for labels, objects, _ in found:
         for values in [tuple(objects)] if merge and objects else [(label,) for label in objects]:
             parts = np.array([objects[label] for label in values])
             boxes.append(np.hstack([np.fmin.reduce(parts[..., :2]), np.fmax.reduce(parts[..., 2:])]))
             masks.append(LabelMask(labels, values))
-    is_numbered = len(volumes) == 1 and not (merge or labels.binary or VOID in objects)
-    ids = list(objects) if is_numbered and max(objects, default=0) < _COLOURED else None
+    ids = found[0].ids if len(volumes) == 1 and not merge else None
     return Tubes(np.reshape(boxes, (-1, len(volumes[0]), 4)), masks=masks, ids=ids, frame_shape=volumes[0].shape)
