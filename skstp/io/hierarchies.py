@@ -11,7 +11,7 @@ import numpy as np
 from skstp.hierarchy import Hierarchy
 from skstp.io import hierarchy_file
 from skstp.io.atomic import check_not_input
-from skstp.io.libsvx import LevelFolder, find_levels, write_levels
+from skstp.io.libsvx import LevelFolder, find_levels, is_whole, write_levels
 from skstp.io.nesting import NESTINGS, nest, spread_levels
 from skstp.io.video import open_video
 
@@ -32,10 +32,7 @@ def _volume(labels: Any, name: str) -> np.ndarray:
     volume = np.asarray(labels)
     if volume.ndim != 3 or not volume.size:
         raise ValueError(f"{name} must be labels of shape (n_frames, height, width); got the shape {volume.shape}.")
-    whole = volume.dtype.kind in "biu" or (  # MATLAB's labels are floats
-        volume.dtype.kind == "f" and all((np.isfinite(frame) & (frame == frame.round())).all() for frame in volume)
-    )
-    if not whole:
+    if not (volume.dtype.kind in "biu" or (volume.dtype.kind == "f" and all(map(is_whole, volume)))):
         raise ValueError(f"{name} must hold whole numbers, one for each supervoxel; it holds other {volume.dtype}.")
     return volume
 
@@ -108,7 +105,7 @@ def read_hierarchy(
     video : path, array or Video, optional
         The frames that were segmented, at any size. Labels and boxes then come back at that size. The slice and the
         proposal stages need it.
-    nesting : {"fine-to-coarse", "coarse-to-fine"}
+    nesting : {"fine-to-coarse", "coarse-to-fine"}, default "fine-to-coarse"
         How levels that are not nested, such as SWA's, become a tree. "fine-to-coarse" keeps the finest level, and
         gives each supervoxel to the coarser one that holds most of it. "coarse-to-fine" keeps the coarsest level, and
         cuts finer supervoxels along its boundaries. Nested levels are unchanged by both.
@@ -159,7 +156,7 @@ def write_hierarchy(
         (or PPM) for each frame. By default a path that ends in ``.npz`` is the first and one with no suffix the second.
     n_supervoxels : int or sequence of int, optional
         For LIBSVX, the levels to write, as in `Hierarchy.labels`. By default all but the root, or 32 spread over them.
-    overwrite : bool
+    overwrite : bool, default False
         Whether to replace the file at ``path``, or a folder that this function wrote and nobody has changed since.
         The hierarchy's video is never replaced.
     """

@@ -24,15 +24,24 @@ def label_colours(labels: np.ndarray) -> np.ndarray:
     return np.stack([codes >> 16, codes >> 8 & 255, codes & 255], axis=-1).astype(np.uint8)
 
 
+def is_whole(labels: np.ndarray) -> bool:
+    """Return whether floats are all whole numbers, as the labels of MATLAB and ImageJ are."""
+    return bool((np.isfinite(labels) & (labels == labels.round())).all())
+
+
 def _read_labels(path: Path) -> np.ndarray:
     try:
         with Image.open(path) as image:
-            if image.mode.startswith("I"):  # 16 or 32 bits of grey, which RGB would clip
-                return np.asarray(image)
-            colours = np.asarray(image.convert("RGB"), np.int32)
+            n_pages = getattr(image, "n_frames", 1)
+            is_grey = image.mode.startswith(("I", "F"))  # of 16 or 32 bits, which RGB would clip
+            pixels = np.asarray(image if is_grey else image.convert("RGB"))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise ValueError(f"{path} cannot be read as an image ({error}). Write that level again.") from error
-    return colours[..., 0] << 16 | colours[..., 1] << 8 | colours[..., 2]
+    if n_pages > 1:
+        raise ValueError(f"{path} is a stack of {n_pages} images. Give it as an array, or as an image for each frame.")
+    if pixels.dtype.kind == "f" and not is_whole(pixels):
+        raise ValueError(f"{path} holds fractions or NaN, which are no labels. Write that level again.")
+    return pixels if is_grey else pixels @ np.array([1 << 16, 1 << 8, 1], np.int32)
 
 
 def _visible(folder: Path) -> list[Path]:

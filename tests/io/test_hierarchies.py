@@ -246,3 +246,19 @@ def test_the_example_of_libsvx(data_dir):
 def test_transposed_labels_are_refused():
     with pytest.raises(ValueError, match="Transpose"):
         read_hierarchy([np.zeros((2, 8, 6), int)], video=np.zeros((2, 6, 8, 3), np.uint8))
+
+
+def test_labels_in_tiffs_of_floats_are_not_clipped(tmp_path):
+    for number, frame in enumerate(FINE):
+        Image.fromarray(np.float32(1000 * frame)).save(tmp_path / f"{number}.tif")
+    np.testing.assert_array_equal(read_hierarchy(tmp_path).labels(), FINE)
+    Image.fromarray(np.float32(FINE[0] / 2)).save(tmp_path / "0.tif")
+    with pytest.raises(ValueError, match=r"0\.tif holds fractions"):
+        read_hierarchy(tmp_path)
+
+
+def test_a_stack_in_a_folder_is_not_cut_to_its_first_page(tmp_path):
+    first, second = map(Image.fromarray, FINE.astype(np.uint8))
+    first.save(tmp_path / "labels.tif", save_all=True, append_images=[second])
+    with pytest.raises(ValueError, match="a stack of 2 images"):
+        read_hierarchy(tmp_path)
