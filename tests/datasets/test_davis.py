@@ -94,6 +94,31 @@ def test_saving_loses_nothing_and_overwrites_nothing(tmp_path):
         save_davis(data, tmp_path / "others")
 
 
+def test_frames_whose_numbers_are_not_padded_keep_their_order(tmp_path):
+    for number in (1, 2, 10):
+        write_image(tmp_path / f"JPEGImages/480p/bear/{number}.png", grey_frame(number))
+        write_image(tmp_path / f"Annotations/480p/bear/{number}.png", square_at(number))
+    data = load_davis(tmp_path)
+    assert read_video(data.videos[0])[:, 0, 0, 0].tolist() == data.tubes[0].boxes[0, :, 0].tolist() == [1, 2, 10]
+
+
+def test_frames_that_were_not_labelled_are_not_saved_as_empty(tmp_path):
+    data = make_moving_objects(1, n_frames=4, random_state=0)
+    data.tubes[0] = data.tubes[0][:, :3].reindex(range(4))
+    assert save_davis(data, tmp_path / "clips").tubes[0].present.tolist() == [[True] * 3]
+
+
+def test_saving_leaves_nothing_if_it_fails(tmp_path):
+    data = make_moving_objects(2, n_frames=3, random_state=0)
+    data.names[1] = data.names[0]
+    with pytest.raises(FileExistsError):
+        save_davis(data, tmp_path / "clips")
+    data.tubes[1] = data.tubes[1][:, :2]
+    with pytest.raises(ValueError, match="has 3 frames"):
+        save_davis(data, tmp_path / "clips")
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_real_dataset(data_dir):
     data = load_davis(data_dir / "davis", names=["bear", "bmx-bumps"])
     assert [tubes.boxes.shape for tubes in data.tubes] == [(1, 82, 4), (1, 90, 4)]
