@@ -62,7 +62,8 @@ def _video_on(frames: range, video: Any, timeline: Tubes, review: Review) -> Vid
     """Return a handle on these frames of the video that the results were made from."""
     handle: Video | None
     if video is not None:
-        handle = open_video(video, start=frames.start, stop=frames[-1] + 1, stride=frames.step)
+        # A handle may have chosen frames already, and these are numbered as in its source.
+        handle = replace(open_video(video), start=frames.start, stop=frames[-1] + 1, stride=frames.step)
     elif (handle := timeline.reindex(frames).video) is None:
         raise ValueError(f"{review.name} has drawn boxes, and following them takes the video. Pass it too.")
     if timeline.frame_shape not in (None, shape := handle.uncropped.frame_shape):
@@ -110,10 +111,14 @@ def _mended(tube: KeptTube, parts: list[Tubes], followed: Tubes) -> list[Tubes]:
     return [*untouched, *_stretches(followed, np.isin(followed.frames, mended))]
 
 
+def _runs(flags: np.ndarray) -> list[list[int]]:
+    """Return the start and the stop of each run of true flags."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
+
+
 def _stretches(tubes: Tubes, chosen: np.ndarray) -> list[Tubes]:
     """Cut out each run of chosen frames."""
-    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
-    return [tubes[:, first:stop] for first, stop in edges.reshape(-1, 2).tolist()]
+    return [tubes[:, first:stop] for first, stop in _runs(chosen)]
 
 
 def _as_pieces_of(tube: KeptTube, parts: list[Tubes], score: float, has_masks: bool) -> Iterator[Tubes]:
@@ -121,6 +126,23 @@ def _as_pieces_of(tube: KeptTube, parts: list[Tubes], score: float, has_masks: b
     for part in parts:
         masks = part.masks if has_masks else None
         yield replace(part, ids=[tube.id], names=[tube.name], scores=[score], primary=[True], masks=masks)  # type: ignore[arg-type]
+
+
+def _labelled_frames(review: Review, timeline: Tubes, kept: Tubes) -> np.ndarray:
+    """Return the frames in which the kept tubes are all the objects that there are.
+
+    Labels of every fifth frame, say, have no boxes in those between. An object that was followed through these does
+    not make them labelled, or the others would be exported as background there.
+    """
+    labelled, frames = np.array(kept.present.any(axis=0)), kept.frames
+    for first, last in review.shots:
+        labelled[np.searchsorted(frames, first) : np.searchsorted(frames, last, "right")] = True
+    for first, stop in _runs(~timeline.observed):
+        if first > 0 and stop < kept.n_frames:
+            is_around = ~np.isnan(kept.boxes[:, [first - 1, stop], 0]).any(axis=1)
+            labelled[first:stop] &= ~np.isnan(kept.boxes[is_around, first:stop, 0]).any(axis=0)
+    is_drawn = np.isin(frames, [frame for tube in review.tubes for frame in tube.boxes])
+    return kept.observed & (labelled | is_drawn)
 
 
 def apply_review(
@@ -140,8 +162,8 @@ def apply_review(
     tubes : Tubes or iterable of Tubes
         The results that the page was made from, whole or shot by shot. Any others are refused.
     video : path, array or Video, optional
-        The whole source, in which drawn boxes are followed. It is needed only if there are any, and the tubes do not
-        know their video.
+        The source, in which drawn boxes are followed. It is needed only if there are any, and the tubes do not know
+        their video.
     preset, n_jobs
         As in `skstp.follow`.
 
@@ -171,7 +193,6 @@ def apply_review(
         piece for tube in review.tubes for piece in _as_pieces_of(tube, parts[tube.id], scores[tube.id], has_masks)
     ]
     kept = Tubes.concatenate([timeline, *pieces], shared_ids="merge")
-    reviewed = np.array(kept.present.any(axis=0))
-    for first, last in review.shots:
-        reviewed[np.searchsorted(kept.frames, first) : np.searchsorted(kept.frames, last, "right")] = True
-    return replace(kept, observed=kept.observed & reviewed, names=kept.names if any(kept.names or ()) else None)
+    observed = _labelled_frames(review, timeline, kept)
+    names = kept.names if any(kept.names or ()) else None
+    return replace(kept, boxes=np.where(observed[:, None], kept.boxes, np.nan), observed=observed, names=names)

@@ -130,3 +130,20 @@ def test_a_second_round_keeps_the_boxes_that_the_tube_was_followed_from(scene, t
     exact = np.r_[:3, 12:16]
     np.testing.assert_array_equal(found.boxes[0, exact], boxes[0, exact])
     np.testing.assert_array_equal(found.boxes[0, 7], truth.boxes[0, 7])
+
+
+def test_the_video_may_be_the_handle_that_the_results_were_made_from(scene, tmp_path):
+    video, truth = scene
+    results = truth[:0, 4::2]
+    review = review_of(tmp_path, results, kept(0, boxes={6: truth.boxes[0, 6].tolist()}))
+    found = apply_review(review, results, open_video(video, start=4, stride=2), "fast")
+    assert box_iou(found.boxes[0], truth.boxes[0, 4::2]).min() > 0.6
+
+
+def test_a_drawn_object_does_not_label_the_frames_that_sparse_labels_skip(scene, tmp_path):
+    video, truth = scene
+    labels = Tubes(np.tile([0, 0, 9, 9], (3, 1)), stride=5).reindex(range(16))
+    entries = kept(0, (0, 0, 10)), kept(1, boxes={7: truth.boxes[0, 7].tolist()})
+    found = apply_review(review_of(tmp_path, labels, *entries), labels, video, "fast")
+    assert found.frames[found.observed].tolist() == [0, 5, 7, *range(10, 16)]
+    np.testing.assert_array_equal(found.present[1], found.observed)
