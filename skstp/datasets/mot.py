@@ -14,7 +14,7 @@ from skstp.datasets.collection import Clip, Missing, Release, Root, list_files
 from skstp.io.sources.base import VIDEO_SUFFIXES
 from skstp.io.tubes import read_tubes
 from skstp.io.video import Video, open_video
-from skstp.tubes import Tubes, box_area
+from skstp.tubes import clip_boxes
 
 MOT = Release(
     "MOTChallenge",
@@ -68,13 +68,7 @@ def _open_footage(folder: Path, info: SequenceInfo) -> Video:
     return open_video(files[0])
 
 
-def _inside_frame(tubes: Tubes, shape: tuple[int, int]) -> Tubes:
-    boxes = tubes.boxes.clip(0, np.tile(shape[::-1], 2))
-    boxes[box_area(boxes) == 0] = np.nan
-    return replace(tubes, boxes=boxes)
-
-
-def _load_sequence(folder: Path, clip_boxes: bool) -> Clip:
+def _load_sequence(folder: Path, is_clipped: bool) -> Clip:
     info = _read_info(folder / INFO)
     video = _open_footage(folder, info)
     n_frames, shape = video.count_frames(), video.frame_shape
@@ -87,11 +81,12 @@ def _load_sequence(folder: Path, clip_boxes: bool) -> Clip:
                 "Use the footage that was labelled, or correct that file."
             )
     tubes = read_tubes(folder / TRUTH, "mot", n_frames=n_frames, frame_shape=shape)
+    boxes = clip_boxes(tubes.boxes, shape) if is_clipped else tubes.boxes
     # The whole sequence is labelled, and the seventh column is a flag, not a score.
-    tubes = replace(tubes, scores=np.full(len(tubes), np.nan), observed=np.ones(n_frames, bool))
+    tubes = replace(tubes, boxes=boxes, scores=np.full(len(tubes), np.nan), observed=np.ones(n_frames, bool))
     # MOT17 holds each video three times, once for each detector.
     group = re.sub(r"-(DPM|FRCNN|SDP)$", "", folder.name)
-    return Clip(video, _inside_frame(tubes, shape) if clip_boxes else tubes, group=group)
+    return Clip(video, tubes, group=group)
 
 
 def load_mot(

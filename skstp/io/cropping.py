@@ -9,7 +9,7 @@ from skstp.io.video import Video
 from skstp.masks import TubeMask
 from skstp.masks.cropped import CroppedMask, PlacedMask, shape_of
 from skstp.masks.piecewise import PiecewiseMask
-from skstp.tubes import Tubes, box_area
+from skstp.tubes import Tubes, clip_boxes
 
 
 def _wrapped(tubes: Tubes, wrap: Callable[[TubeMask], TubeMask], shape: tuple[int, int]) -> tuple[TubeMask, ...] | None:
@@ -37,8 +37,7 @@ def to_crop(tubes: Tubes, video: Video) -> Tubes:
     if (crop := video.crop) is None:
         return tubes
     shape = shape_of(crop)
-    boxes = (tubes.boxes - np.array(crop[:2] * 2)).clip(0, shape[::-1] * 2)
-    boxes[box_area(boxes) == 0] = np.nan
+    boxes = clip_boxes(tubes.boxes - np.array(crop[:2] * 2), shape)
     masks = _wrapped(tubes, lambda mask: CroppedMask(mask, crop), shape)
     handle = tubes.video and replace(tubes.video, crop=crop)
     return replace(tubes, boxes=boxes, masks=masks, frame_shape=shape, video=handle)

@@ -40,6 +40,13 @@ def box_area(boxes: np.ndarray) -> np.ndarray:
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
 
+def clip_boxes(boxes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Return boxes cut to a frame of this height and width, and NaN for those that hold none of it."""
+    boxes = boxes.clip(0, shape[::-1] * 2)
+    boxes[box_area(boxes) == 0] = np.nan
+    return boxes
+
+
 def interpolate_boxes(boxes: np.ndarray) -> np.ndarray:
     """Return boxes (n_tubes, n_frames, 4) that go in a line through each gap."""
     filled = boxes.copy()

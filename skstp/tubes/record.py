@@ -35,8 +35,8 @@ class Tubes:
         Each tube's estimated overlap with an object. NaN by default.
     masks : sequence, optional
         For each tube a bool array (n_frames, height, width), or an object that gives one frame of it when indexed.
-    names : sequence of str, optional
-        The class of each tube, which many may share.
+    names : str or sequence of str, optional
+        The class of each tube, which many may share, or one for all.
     ids : int array of shape (n_tubes,), optional
         The identity of each tube: unique, and not negative. It stays with the tube through indexing, files, pages and
         overlays. By default, 0 to ``n_tubes - 1``.
@@ -53,7 +53,7 @@ class Tubes:
         The others are alternatives. False by default.
     frame_shape : (int, int), optional
         The height and width of the video.
-    start, stride : int
+    start, stride : int, default 0 and 1
         ``boxes[:, k]`` belongs to frame ``start + k * stride`` of the source.
     reaches_end : bool, optional
         Whether their last frame is the source's last. A ``.tubes`` file keeps this in place of the video, so that an
@@ -104,12 +104,11 @@ class Tubes:
         video: "Video | None" = None,
     ) -> None:
         boxes = check_boxes(boxes)
-        if stride < 1:
-            raise ValueError(f"stride must be at least 1; got {stride!r}.")
+        if stride < 1 or stride % 1 or start % 1:
+            raise ValueError(f"stride must be at least 1, and both it and start whole; got {stride!r} and {start!r}.")
+        names = [names] * len(boxes) if isinstance(names, str) else names
         per_tube: dict[str, Any] = {
-            "scores": np.full(len(boxes), np.nan, np.float32)
-            if scores is None
-            else np.array(scores, np.float32, ndmin=1),
+            "scores": np.array(np.full(len(boxes), np.nan) if scores is None else scores, np.float32).ravel(),
             "masks": None if masks is None else tuple(masks),
             "names": None if names is None else tuple(map(str, names)),
         }
@@ -244,7 +243,7 @@ class Tubes:
         if isinstance(names, Mapping):
             changes = dict(zip(self._positions(names).tolist(), names.values(), strict=True))
             names = [changes.get(index, name) for index, name in enumerate(self.names or [""] * len(self))]
-        return replace(self, names=(names,) * len(self) if isinstance(names, str) else tuple(names))
+        return replace(self, names=names)  # type: ignore[arg-type]
 
     def reindex(self, frames: range) -> "Tubes":
         """Return the tubes on these frames of the source. Those that they did not have are not observed.

@@ -60,7 +60,7 @@ def test_a_few_sightings_neither_replace_nor_name_an_unknown_animal():
 
 
 def test_after_the_head_the_two_lists_take_turns():
-    joined = join_tracks(still(LEFT, BOTH, BOTH, n_primary=1), still(FAR, RIGHT, names="ab", n_primary=0), False)
+    joined = join_tracks(still(LEFT, BOTH, BOTH, n_primary=1), still(FAR, RIGHT, names=["a", "b"], n_primary=0), False)
     assert joined.names == ("", "a", "", "b", "")
 
 

@@ -19,7 +19,7 @@ def test_indexing_keeps_scores_names_and_masks_together():
     masks = np.zeros((3, 2, 4, 5), bool)
     for index in range(3):
         masks[index, 0, index, 1:3] = True
-    tubes = Tubes.from_masks(masks, scores=[0.9, 0.5, 0.7], names="abc", start=7)
+    tubes = Tubes.from_masks(masks, scores=[0.9, 0.5, 0.7], names=list("abc"), start=7)
     chosen = tubes[tubes.scores > 0.6]
     assert (chosen.names, chosen.start, chosen.frames.tolist()) == (("a", "c"), 7, [7, 8])
     np.testing.assert_array_equal(chosen.mask(1), masks[2])
@@ -94,7 +94,7 @@ def test_confidence_is_unknown_by_default_and_where_there_is_no_box():
 
 
 def test_selecting_goes_by_id():
-    tubes = Tubes(np.ones((3, 1, 4)), ids=[1, 12, 0], names="abc")
+    tubes = Tubes(np.ones((3, 1, 4)), ids=[1, 12, 0], names=list("abc"))
     assert (tubes.select([0, 12]).names, tubes.select(np.int64(1)).names) == (("c", "b"), ("a",))
     assert len(tubes.select([])) == 0
     for ids in (2, [True, False, True], "12"):
@@ -112,3 +112,19 @@ def test_renaming():
         tubes.rename({1: "cat"})
     with pytest.raises(ValueError, match="3 tubes but 2 names"):
         tubes.rename(["a", "b"])
+
+
+def test_one_name_is_for_all_tubes_and_is_not_split_into_letters():
+    assert Tubes(np.ones((3, 1, 4)), names="dog").names == ("dog",) * 3
+
+
+def test_a_column_of_scores_is_taken_and_a_table_of_them_is_refused():
+    assert Tubes(np.ones((2, 3, 4)), [[0.5], [0.25]]).scores.tolist() == [0.5, 0.25]
+    with pytest.raises(ValueError, match="2 tubes but 6 scores"):
+        Tubes(np.ones((2, 3, 4)), np.ones((2, 3)))
+
+
+@pytest.mark.parametrize("timing", [{"start": 2.5}, {"stride": 29.97}])
+def test_frames_are_whole_numbers(timing):
+    with pytest.raises(ValueError, match="whole"):
+        Tubes(np.ones((1, 3, 4)), **timing)

@@ -20,7 +20,7 @@ SLICES = st.builds(slice, BOUND, BOUND, st.integers(1, 4))
 
 def make_rich():
     video = open_video(VIDEO, start=3, stop=21, stride=2)
-    tubes = unions(n_frames=9, ids=[12, 7, 200], names="abc", start=3, stride=2, video=video)
+    tubes = unions(n_frames=9, ids=[12, 7, 200], names=list("abc"), start=3, stride=2, video=video)
     observed = np.arange(9) != 4
     boxes = np.where(observed[:, None], tubes.boxes, np.nan)
     numbers = np.arange(27).reshape(3, 9)
@@ -112,7 +112,7 @@ def test_shots_lie_on_one_timeline_and_the_gap_is_not_observed():
         (two_objects(start=5), "raise", "id 0.*'merge'.*'renumber'"),
         (two_objects(start=4), "merge", "overlap in time"),
         (two_objects(start=5, scores=[0.75, 0.4]), "merge", "id 1 have different scores"),
-        (two_objects(start=5, names="ab"), "merge", "different names"),
+        (two_objects(start=5, names=list("ab")), "merge", "different names"),
         (two_objects(stride=2), "renumber", "different grids"),
         (replace(two_objects(), masks=None), "renumber", "Only some of the tubes have masks"),
         (Tubes.from_masks(np.ones((5, 3, 3))), "renumber", "different sizes"),

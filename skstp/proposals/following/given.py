@@ -7,14 +7,7 @@ import numpy as np
 from skstp.masks import TubeMask
 from skstp.masks.piecewise import Piece, PiecewiseMask, pieces_of
 from skstp.proposals.following.blending import Keyframes
-from skstp.tubes import Tubes, box_area
-
-
-def _within_frame(boxes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Return boxes cut to a frame, and NaN for those that hold none of it."""
-    boxes = boxes.clip(0, shape[::-1] * 2)
-    boxes[box_area(boxes) == 0] = np.nan
-    return boxes
+from skstp.tubes import Tubes, clip_boxes
 
 
 class Given:
@@ -39,7 +32,7 @@ class Given:
         self, tubes: Tubes, frame_shape: tuple[int, int], working_shape: tuple[int, ...], extend: bool
     ) -> None:
         self.frame_shape, self._scale = frame_shape, np.tile(np.divide(working_shape, frame_shape)[::-1], 2)
-        boxes = _within_frame(tubes.boxes, frame_shape)
+        boxes = clip_boxes(tubes.boxes, frame_shape)
         self._tubes = replace(tubes, boxes=boxes, frame_shape=frame_shape, start=0, stride=1, video=None)
         self._present = self._tubes.present
         self.keyframes = [
@@ -67,7 +60,7 @@ class Given:
 
     def to_input(self, boxes: np.ndarray) -> np.ndarray:
         """Scale boxes from working pixels to those of the input, and cut them to the frame."""
-        return _within_frame(boxes / self._scale, self.frame_shape)
+        return clip_boxes(boxes / self._scale, self.frame_shape)
 
 
 def _overlaid(found: TubeMask, given: TubeMask, is_given: np.ndarray, shape: tuple[int, int]) -> PiecewiseMask:
