@@ -26,7 +26,7 @@ ABLATIONS = {
     "nothing": {},
     "the region": {"region": 0.0},
     "the template's shift": {"template": 0.0},
-    "competition": {"rivalry": 0.0},
+    "competition": {"competition": 0.0},
     "inertia": {"inertia": 0.0},
     "the flow's lag": {"lag": 0.0},
     "the search for hidden objects": {"search": 0},

@@ -1,5 +1,6 @@
 """From a video and a few boxes or masks of its objects to their tubes, in one call."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -96,6 +97,18 @@ def check_given(given: Any, video: Video) -> Tubes:
     return replace(given, frame_shape=(height, width))
 
 
+def _in_crop(given: Tubes, video: Video) -> Tubes:
+    """Return the given tubes in pixels of the video's crop, and warn of those that it leaves nothing of."""
+    inside = to_crop(given, video)
+    if (outside := given.ids[given.present.any(axis=1) & ~inside.present.any(axis=1)]).size:
+        warnings.warn(
+            f"The objects with the ids {outside.tolist()} are given only outside the crop {video.crop}, so they are "
+            "not followed. Widen the crop, or give them inside it.",
+            stacklevel=3,
+        )
+    return inside
+
+
 def _followed_shots(video: Video, given: Given, pipe: Pipeline, split_shots: bool, size: int) -> Iterator[Tubes]:
     stream = windows(video, resolution=pipe[0].resolution, size=size, overlap=_overlap(size), split_shots=split_shots)
     describe = partial(_describe, pipe[0], objectness_of(pipe))
@@ -180,7 +193,7 @@ def follow(
     size, is_array, given = max(_window_size(window, pipe), 4), not isinstance(given, Tubes), check_given(given, handle)
     shape = handle.frame_shape
     working_shape = shrink(np.zeros(shape, np.uint8), pipe[0].resolution).shape
-    prepared = Given(to_crop(given, handle), shape, working_shape, extend)
+    prepared = Given(_in_crop(given, handle), shape, working_shape, extend)
     with single_threaded():
         shots = _followed_shots(handle, prepared, pipe, split_shots, size)
         found = join_followed([_improved(shot, handle, prepared, pipe, extend) for shot in shots], prepared)

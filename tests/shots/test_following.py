@@ -209,6 +209,12 @@ def test_chosen_frames_and_a_crop_leave_the_numbers_and_pixels_of_the_source():
     np.testing.assert_array_equal(tubes.mask(0)[3], truth.mask(0)[3])
 
 
+def test_an_object_outside_the_crop_is_named():
+    with pytest.warns(UserWarning, match=r"ids \[7\] are given only outside the crop"):
+        tubes = follow(ARC[:3], Tubes([[0, 0, 9, 9]], ids=[7]), PIPE, crop=(10, 2, 120, 70))
+    assert tubes.present.tolist() == [[True, False, False]]
+
+
 def test_a_large_video_is_followed_at_the_working_resolution():
     tubes = follow(ARC.repeat(3, 1).repeat(3, 2), 3 * only(ARC_TRUTH, 0), pipeline(supervoxels__resolution=WIDTH))
     assert box_iou(tubes.boxes, 3 * ARC_TRUTH.boxes).min() > 0.7

@@ -13,13 +13,14 @@ import numpy as np
 from skstp.proposals.following.passes import Trace
 from skstp.tubes import box_iou
 
-_MISS = 4.6  # how much the square of a pass's miss adds to its variance
-_UNCHECKED = 55  # scales the variance of a pass that did not arrive
-_TRUST = 5  # the variance of a box that is wholly trusted falls by the exponential of this
+_MISS_WEIGHT = 4.6  # how much the square of a pass's miss adds to its variance
+_LOST_SCALE = 55  # scales the variance of a pass that did not arrive
+_TRUST_GAIN = 5  # the variance of a box that is wholly trusted falls by the exponential of this
 _SMOOTHING = 0.45  # how far a side moves to the mean of those in the frames around it
 _BEND = 0.87  # how much of a cubic's bend the curve takes
 # The curve's variance grows with the bends at the given boxes, and with what both passes agree that it misses.
-_CURVE, _CURVE_POWER, _AGREED, _STRAIGHTEST, _UNKNOWN_BEND = 0.32, 1.5, 10, 4e-4, 0.075
+_CURVE_SCALE, _CURVE_POWER, _AGREEMENT_WEIGHT = 0.32, 1.5, 10
+_MIN_BENDING, _PRIOR_BENDING = 4e-4, 0.075  # in squared sizes: of any curve, and of one through only two boxes
 _MOST_CONFIDENCE = 0.99  # 1 marks the given frames
 _LEAST_SIZE = 1.0  # working pixels
 
@@ -51,7 +52,7 @@ class Blend(NamedTuple):
 
     boxes: np.ndarray  # (n_frames, 4), in working pixels; NaN where it is absent
     confidence: np.ndarray  # (n_frames,): the expected overlap of each box with the true one
-    weights: np.ndarray  # (2, n_frames): how much each pass has to say, in all at most 1
+    weights: np.ndarray  # (2, n_frames): the weight of each pass; the two sum to at most 1
     is_hidden: np.ndarray  # (n_frames,)
 
 
@@ -72,7 +73,7 @@ def _curve(keys: Keyframes, gaps: np.ndarray, along: np.ndarray) -> tuple[np.nda
     evidence = np.minimum(beside, own) / own
     bends = turns[[gaps, gaps + 1]] * evidence * own**2 / (beside + own) / _sizes(line)
     offset = -_BEND * along * (1 - along) * ((1 - along) * bends[0] + along * bends[1])
-    return line, offset, (np.square(bends).sum(axis=0) + 0.05 * _UNKNOWN_BEND) / (np.square(evidence).sum(0) + 0.05)
+    return line, offset, (np.square(bends).sum(axis=0) + 0.05 * _PRIOR_BENDING) / (np.square(evidence).sum(0) + 0.05)
 
 
 def _smoothed(trace: Trace, keys: Keyframes, frames: np.ndarray) -> np.ndarray:
@@ -94,11 +95,13 @@ def _between(keys: Keyframes, frames: np.ndarray, trace: Trace) -> tuple[np.ndar
     # As in a Brownian bridge, a miss is put down to the frames in which the pass gathered its variance.
     share = np.where(np.isnan(misses), 0, so_far / whole.clip(1e-9)).clip(max=0.999)
     offsets = (trace.boxes - line) / sizes - share * np.nan_to_num(misses)
-    variances = np.where(np.isnan(misses), _UNCHECKED * so_far, share * (1 - share) * (whole + _MISS * misses**2))
-    precisions = np.where(np.isnan(offsets), 0, np.exp(_TRUST * trace.trust[..., None]) / (variances + 1e-9))
+    bridged = share * (1 - share) * (whole + _MISS_WEIGHT * misses**2)
+    variances = np.where(np.isnan(misses), _LOST_SCALE * so_far, bridged)
+    precisions = np.where(np.isnan(offsets), 0, np.exp(_TRUST_GAIN * trace.trust[..., None]) / (variances + 1e-9))
     offsets = np.nan_to_num(offsets)
     agreed = np.bincount(gaps, (offsets[0] * offsets[1]).mean(axis=1))[gaps].clip(0) / np.bincount(gaps)[gaps]
-    own = 1 / (_CURVE * (bending + _AGREED * agreed[:, None] + _STRAIGHTEST) ** _CURVE_POWER * along * (1 - along))
+    bending = bending + _AGREEMENT_WEIGHT * agreed[:, None] + _MIN_BENDING
+    own = 1 / (_CURVE_SCALE * bending**_CURVE_POWER * along * (1 - along))
     mean = ((precisions * offsets).sum(axis=0) + own * offset) / (precisions.sum(axis=0) + own)
     # Opposite sides that follow different passes could meet, so the size stays among those of the estimates.
     estimates = np.array([offset, *np.where(precisions > 0, offsets, offset)])

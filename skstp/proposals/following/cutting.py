@@ -24,7 +24,7 @@ def _odds(bins: np.ndarray, core: np.ndarray, ring: np.ndarray) -> np.ndarray:
 
 
 def _depth(footage: Footage, within: slice, is_outside: np.ndarray) -> np.ndarray:
-    """Return the cheapest path from outside the box to each superpixel, on which edges of colour are dear."""
+    """Return the cheapest path from outside the box to each superpixel, on which edges of colour cost more."""
     rows = footage.scene.beside
     starts = rows.starts[within.start : within.stop + 1].astype(np.intp)
     entries = slice(starts[0], starts[-1])

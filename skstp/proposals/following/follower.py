@@ -25,7 +25,7 @@ _ALL_CUES = Cues()
 
 
 class Stretch(NamedTuple):
-    """The frames of a shot that one window answers for. It holds one more on either side, unless the shot ends."""
+    """The frames that are taken from one window, which holds one more on either side unless the shot ends."""
 
     frames: range
     origin: int  # the frame at which the window begins

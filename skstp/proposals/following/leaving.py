@@ -5,12 +5,11 @@ Such a box holds little of its object, so a tracker that starts from it tends to
 
 import numpy as np
 
-_RIM = 2  # working pixels, within which a side counts as on the rim
-_ALLOWANCE = 1.5  # times the frames that its speed would take
-_LONGEST = 40  # frames; a slower object may as well be staying
-_THICKEST = (
-    0.2  # of the frame; a box that reaches further in holds enough to track, as of a person cut off at the waist
-)
+_RIM = 2  # A side within this many working pixels of the rim is on it.
+_SAFETY_FACTOR = 1.5  # An object gets this many times the frames that it needs to leave at its speed.
+_MAX_FRAMES = 40  # An object that needs longer to leave may as well be staying.
+# A box that reaches further into the frame than this share holds enough to track, as of a person cut off at the waist.
+_MAX_DEPTH = 0.2
 
 
 def on_rim(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -27,7 +26,7 @@ def is_near_rim(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 def frames_to_leave(box: np.ndarray, velocity: np.ndarray, size: tuple[int, int]) -> float:
     """Return in how many frames a box on the rim is surely out, given the ``velocity`` of each side; or infinity."""
     outward = np.roll(velocity, 2) * (-1, -1, 1, 1)  # of the side across from each
-    thickness = np.tile(box[2:] - box[:2], 2)
-    speeds = np.where(on_rim(box, size) & (thickness < _THICKEST * np.tile(size, 2)), outward, 0).clip(1e-6)
-    frames = float((_ALLOWANCE * thickness / speeds).min())
-    return frames if frames <= _LONGEST else np.inf
+    depth = np.tile(box[2:] - box[:2], 2)
+    speeds = np.where(on_rim(box, size) & (depth < _MAX_DEPTH * np.tile(size, 2)), outward, 0).clip(1e-6)
+    frames = float((_SAFETY_FACTOR * depth / speeds).min())
+    return frames if frames <= _MAX_FRAMES else np.inf

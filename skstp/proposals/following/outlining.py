@@ -28,7 +28,7 @@ def claims_of(footage: Footage, first: int, blend: Blend, beliefs: np.ndarray, t
         return claims
     frames = scene.frames[ns] - first
     (x0, y0, x1, y1), weights = blend.boxes[frames].T, blend.weights[:, frames]
-    # Where neither pass has much to say, all that is known is that objects lie in the middle of their boxes.
+    # Where neither pass has much weight, all that is known is that objects lie in the middle of their boxes.
     is_central = np.hypot((2 * scene.x[ns] - x0 - x1) / (x1 - x0), (2 * scene.y[ns] - y0 - y1) / (y1 - y0)) < 0.9
     values = ((weights * beliefs[:, ns]).sum(axis=0) / 255 + 0.1 * is_central + 1e-3) / (weights.sum(axis=0) + 0.101)
     values *= (2.5 * inside[ns] / scene.area[ns]).clip(max=1)

@@ -11,7 +11,7 @@ from skstp.proposals.palette import N_CODES
 from skstp.tubes import blank_boxes, box_area
 
 _LEAST_INSIDE, _LEAST_INSIDE_HIDDEN = 0.15, 0.6  # of its box; with less in the frame, an object has left
-_PATIENCE = 48  # frames; an object that is hidden for longer is taken to be gone
+_MAX_HIDDEN = 48  # frames; an object that is hidden for longer is taken to be gone
 # What a frame adds to the variance of a box's sides, in its size squared: always, by its misfit, and while unseen.
 _DRIFT, _DRIFT_BY_MISFIT, _DRIFT_UNSEEN = 5e-5, 0.063, 0.0033
 
@@ -116,7 +116,7 @@ class Pass:
         self.is_met[row], self._has_left[row] = True, False
 
     def _enter(self, footage: Footage, last: int) -> None:
-        """Fit the state to a new window. It has its own palette, to which the frame that both hold is the key."""
+        """Fit the state to a new window. Its palette is another, and the frame that both hold maps the colours."""
         beliefs = self._objects.beliefs
         lacking = max(np.diff(footage.scene.offsets).max() - beliefs.shape[1], 0)
         self._objects = self._objects._replace(beliefs=np.pad(beliefs, ((0, 0), (0, lacking))))
@@ -136,6 +136,6 @@ class Pass:
         self._variance[rows] += _DRIFT + _DRIFT_BY_MISFIT * states["misfit"] + _DRIFT_UNSEEN * (1 - states["seen"])
         least_inside = np.where(is_hidden, _LEAST_INSIDE_HIDDEN, _LEAST_INSIDE)
         self._has_left[rows] = (box_area(inside) < least_inside * box_area(boxes)) | (self._time_left[rows] < 0)
-        stays = self.is_active[rows] = ~self._has_left[rows] & (states["n_hidden"] <= _PATIENCE)
+        stays = self.is_active[rows] = ~self._has_left[rows] & (states["n_hidden"] <= _MAX_HIDDEN)
         column.boxes[places[stays]], column.variance[places] = inside[stays], self._variance[rows]
         column.trust[places], column.is_hidden[places] = states["trust"], is_hidden

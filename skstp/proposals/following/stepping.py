@@ -10,10 +10,10 @@ import numpy as np
 
 from skstp.proposals.following.templates import (
     TEMPLATE,
-    find_again,
     learn_cost,
     learn_template,
     match_template,
+    redetect,
     visibility,
 )
 from skstp.proposals.scene import Scene
@@ -32,20 +32,22 @@ from skstp.proposals.tracking import (
 from skstp.runtime.jit import piece, vector_kernel
 
 _LEAST_SIDE = 2.0  # working pixels
-_RELUCTANCE = 0.4  # in odds. Where a proposal may well grow, a given object should stay what it is.
-_CONFINEMENT = 2.0  # how many times harder than a proposal it is held to its box
-_HIDDEN = 0.3  # how well an object is seen at most, by its region and by its template, to count as hidden
-_FOUND = 4.0  # in odds, for the superpixels in the box of an object that is found again, as none flow into them
-_ZOOM = 1.6  # scales the flow's divergence, which its smoothing makes too small
-_STILL, _UNCHANGED = 0.4, 0.6  # working pixels a frame, and the cost of a template's match
-_SLACK_DECAY, _LAG_DECAY, _VELOCITY_RATE = 0.028, 0.08, 0.23  # shares, in each frame
+# A given object should keep its extent more than a proposal does. So the odds of every superpixel are lowered by a
+# bias, and the penalty for lying outside the box is scaled up.
+_ODDS_BIAS, _OUTSIDE_SCALE = 0.4, 2.0
+_OCCLUSION_THRESHOLD = 0.3  # An object is hidden if both its region and its template show less of it than this.
+_REDETECTION_ODDS = 4.0  # added within the box of an object that is found again, as no flow leads there
+_ZOOM_GAIN = 1.6  # scales the flow's divergence, which its smoothing makes too small
+# An object counts as static below this speed, in working pixels a frame, and this cost of its template's match.
+_STATIC_SPEED, _STATIC_COST = 0.4, 0.6
+_SLACK_DECAY, _LAG_DECAY, _VELOCITY_RATE = 0.028, 0.08, 0.23  # the shares by which these change in each frame
 
 
 class Cues(NamedTuple):
     """The weights that benchmarks/follow.py turns off, one at a time."""
 
     template: float = 0.75  # the share of the way to the best match that the box goes
-    rivalry: float = 6.4  # the odds that a superpixel loses by another object's belief in it
+    competition: float = 6.4  # the odds that a superpixel loses by another object's belief in it
     region: float = 1.0  # scales the trust in the region
     inertia: float = 1.6  # how much a sudden change of velocity is doubted
     search: int = 3  # how far a hidden object is looked for, in halves of its box
@@ -64,7 +66,7 @@ _STATE = np.dtype(
         ("cost", np.float32),  # of the template's match
         ("seen", np.float32),  # the share of its usual area that its region has
         ("n_hidden", np.int32),  # for how many frames it has been out of sight
-        ("trust", np.float32),
+        ("trust", np.float32),  # in its region, in 0..1
         ("misfit", np.float32),  # the mean square of how far the region's sides are from the box's, in its size
     ]
 )
@@ -105,7 +107,7 @@ def _place(box: np.ndarray, dx: float, dy: float, zoom: float) -> None:
 
 
 @piece
-def _carry(view: View, way: int, box: np.ndarray, state: np.void) -> None:
+def _predict_box(view: View, way: int, box: np.ndarray, state: np.void) -> None:
     """Move a box into the frame in view, by the object's own motion and the camera's."""
     scene, earlier = view.scene, max(view.frame - (way > 0), 0)
     x = int(min(max((box[0] + box[2]) / 2, 0), scene.width - 1))
@@ -152,7 +154,7 @@ def _learn_motion(
     for axis, measured in enumerate((dx, dy)):
         state["step"][axis] = velocity[axis] + gain * (measured - velocity[axis])
         velocity[axis] += _VELOCITY_RATE * (state["step"][axis] - velocity[axis])
-    state["zoom"] = min(max(_ZOOM * state["visibility"] * zoom, -0.2), 0.2)
+    state["zoom"] = min(max(_ZOOM_GAIN * state["visibility"] * zoom, -0.2), 0.2)
 
 
 @piece
@@ -167,7 +169,7 @@ def _trust(view: View, window: np.ndarray, track: np.void, state: np.void, work:
     odds = 0.135 * size * contrast * np.exp(-crowding)
     # An object that neither moves nor changes has the box that it had, wherever its region wanders.
     speed = np.hypot(state["velocity"][0] + lag[0], state["velocity"][1] + lag[1])
-    activity = (speed / _STILL) ** 4 + (state["cost"] / _UNCHANGED) ** 4
+    activity = (speed / _STATIC_SPEED) ** 4 + (state["cost"] / _STATIC_COST) ** 4
     return odds / (1 + odds) * activity / (1 + activity)
 
 
@@ -191,8 +193,8 @@ def _close_on_region(scene: Scene, box: np.ndarray, region: np.ndarray, state: n
 
 
 @vector_kernel
-def _remember(view: View, window: np.ndarray, objects: Objects, row: int, work: Work, cues: Cues) -> None:
-    """Learn an object's looks and motion in the frame in view, and move its beliefs out of ``work``."""
+def _update_models(view: View, window: np.ndarray, objects: Objects, row: int, work: Work, cues: Cues) -> None:
+    """Learn an object's appearance and motion in the frame in view, and move its beliefs out of ``work``."""
     state, box = objects.states[row], objects.tracks[row]["box"]
     belief = work.belief[view.scene.offsets[view.frame] : view.scene.offsets[view.frame + 1]]
     learn_template(objects.templates[row], view.pixels, view.maps[view.frame], belief, box, state["visibility"])
@@ -219,7 +221,7 @@ def start_object(view: View, objects: Objects, row: int, region: np.ndarray, wor
     state["visibility"] = state["trust"] = state["seen"] = 1
     state["lag"][:], state["n_hidden"] = 0, 0
     objects.templates[row]["usual_cost"] = -1
-    _remember(view, window, objects, row, work, cues)
+    _update_models(view, window, objects, row, work, cues)
     state["velocity"][:] = state["step"]
 
 
@@ -228,9 +230,9 @@ def _search(view: View, way: int, flow: Links, objects: Objects, row: int, work:
     """Place an object's box in the frame in view, and return the superpixels around it, whose odds are in ``work``."""
     scene, track, state = view.scene, objects.tracks[row], objects.states[row]
     box, template = track["box"], objects.templates[row]
-    _carry(view, way, box, state)
+    _predict_box(view, way, box, state)
     reach = min(state["n_hidden"], cues.search)
-    is_found = find_again(template, view.pixels, box, reach) if state["n_hidden"] else False
+    is_found = redetect(template, view.pixels, box, reach) if state["n_hidden"] else False
     dx, dy, state["cost"] = match_template(template, view.pixels, box)
     state["visibility"] = visibility(template, state["cost"])
     dx, dy = cues.template * state["visibility"] * dx, cues.template * state["visibility"] * dy
@@ -242,12 +244,12 @@ def _search(view: View, way: int, flow: Links, objects: Objects, row: int, work:
     before = work.belief[scene.offsets[last] : scene.offsets[last + 1]]
     for n in range(len(before)):
         before[n] = objects.beliefs[row, n]
-    weigh(scene, flow, window, track, margin / np.float32(_CONFINEMENT), work)
+    weigh(scene, flow, window, track, margin / np.float32(_OUTSIDE_SCALE), work)
     before[:] = 0
     for n in window:
         work.belief[n] = 0
         if is_found and box[0] < scene.x[n] < box[2] and box[1] < scene.y[n] < box[3]:
-            work.odds[n] += _FOUND
+            work.odds[n] += _REDETECTION_ODDS
     return window
 
 
@@ -259,9 +261,9 @@ def advance(view: View, way: int, flow: Links, objects: Objects, rows: np.ndarra
     winners, windows = np.full(len(best), -1), []
     for row in rows:
         windows.append(_search(view, way, flow, objects, row, work, cues))
-        # An object's beliefs in the last frame are spent, so their row holds its odds until all objects have theirs.
+        # The last frame's beliefs are not needed any more, so their row holds the odds until all objects have theirs.
         for n in windows[-1]:
-            odds = objects.beliefs[row, n - first] = work.odds[n] - _RELUCTANCE
+            odds = objects.beliefs[row, n - first] = work.odds[n] - _ODDS_BIAS
             belief = squash(np.float32(odds))
             second[n - first] = max(second[n - first], min(best[n - first], belief))
             if belief > best[n - first]:
@@ -271,13 +273,14 @@ def advance(view: View, way: int, flow: Links, objects: Objects, rows: np.ndarra
         for n in window:
             odds, is_best = objects.beliefs[row, n - first], winners[n - first] == row
             rival = second[n - first] if is_best else best[n - first]
-            contested += scene.area[n] * (rival > 0.5 and cues.rivalry > 0)
-            work.belief[n] = squash(odds if is_best else np.float32(odds - cues.rivalry * max(rival - 0.3, 0)))
+            contested += scene.area[n] * (rival > 0.5 and cues.competition > 0)
+            work.belief[n] = squash(odds if is_best else np.float32(odds - cues.competition * max(rival - 0.3, 0)))
         collect(scene, window, work)
         state["seen"], state["trust"], state["misfit"] = learn(track, work, False), 0, 0
         if state["seen"] > 0:
             state["trust"] = cues.region * _trust(view, window, track, state, work, contested)
             _close_on_region(scene, track["box"], work.box[0], state, way * cues.lag)
         learn_cost(objects.templates[row], state["cost"], max(state["seen"], state["visibility"]))
-        state["n_hidden"] = state["n_hidden"] + 1 if max(state["seen"], state["visibility"]) < _HIDDEN else 0
-        _remember(view, window, objects, row, work, cues)
+        is_hidden = max(state["seen"], state["visibility"]) < _OCCLUSION_THRESHOLD
+        state["n_hidden"] = state["n_hidden"] + 1 if is_hidden else 0
+        _update_models(view, window, objects, row, work, cues)

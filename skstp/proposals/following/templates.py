@@ -1,17 +1,17 @@
-"""A small picture of an object, which places its box more finely than superpixels can, and shows when it is hidden."""
+"""An object's appearance template, which places its box more finely than superpixels can, and detects occlusion."""
 
 import numpy as np
 
 from skstp.runtime.jit import piece, vector_kernel
 
 SIDE = 14  # points along each side of a box, whatever its size
-_REACH = 4  # of those steps, searched each way
-_SPAN = SIDE + 2 * _REACH
+_RADIUS = 4  # of the search, in steps of that grid
+_SPAN = SIDE + 2 * _RADIUS
 _CHROMA = np.float32(1.9)  # the weight of a difference in colour, where one in lightness has 1
 _TOLERANCE = np.float32(25**2)  # a point that differs by much more than this costs no more
-_STAY = 0.009  # the cost of a move by one step from where the flow leads
-_PLAINLY = 0.9  # the visibility at which a match far from the expected place is believed
-_RATE, _USUAL_RATE = 0.025, 0.045  # how quickly the picture follows the object, and the usual cost the cost
+_SHIFT_COST = 0.009  # the cost of a move by one step from where the flow leads
+_REDETECTION_VISIBILITY = 0.9  # the visibility at which a match far from the expected place is believed
+_RATE, _USUAL_RATE = 0.025, 0.045  # the learning rates of the template, and of its running mean cost
 
 TEMPLATE = np.dtype(
     [
@@ -50,7 +50,7 @@ def _sample(frame: np.ndarray, box: np.ndarray, border: int, colours: np.ndarray
 @vector_kernel
 def _costs(template: np.void, around: np.ndarray) -> np.ndarray:
     """Return, in 0..1, how badly the template fits at each shift, which has the index ``down * _SPAN + across``."""
-    costs, colours = np.zeros(2 * _REACH * (_SPAN + 1) + 1, np.float32), template["colours"]
+    costs, colours = np.zeros(2 * _RADIUS * (_SPAN + 1) + 1, np.float32), template["colours"]
     for point in range(SIDE * SIDE):
         first, weight = point // SIDE * _SPAN + point % SIDE, template["weights"][point]
         luma, red, blue = around[0, first:], around[1, first:], around[2, first:]
@@ -71,15 +71,17 @@ def _vertex(before: float, least: float, after: float) -> float:
 def match_template(template: np.void, frame: np.ndarray, box: np.ndarray) -> tuple[float, float, float]:
     """Return the shift ``dx, dy`` at which a box fits the template best, and its cost there."""
     around = np.empty((3, _SPAN * _SPAN), np.float32)
-    _sample(frame, box, _REACH, around)
+    _sample(frame, box, _RADIUS, around)
     costs, width, height = _costs(template, around), box[2] - box[0], box[3] - box[1]
     least, best_x, best_y = np.inf, 0, 0
-    for y in range(1 - _REACH, _REACH):
-        for x in range(1 - _REACH, _REACH):
-            cost = costs[(y + _REACH) * _SPAN + x + _REACH] + _STAY * (x * x * width / height + y * y * height / width)
+    for y in range(1 - _RADIUS, _RADIUS):
+        for x in range(1 - _RADIUS, _RADIUS):
+            cost = costs[(y + _RADIUS) * _SPAN + x + _RADIUS] + _SHIFT_COST * (
+                x * x * width / height + y * y * height / width
+            )
             if cost < least:
                 least, best_x, best_y = cost, x, y
-    best = (best_y + _REACH) * _SPAN + best_x + _REACH
+    best = (best_y + _RADIUS) * _SPAN + best_x + _RADIUS
     dx = best_x + _vertex(costs[best - 1], costs[best], costs[best + 1])
     dy = best_y + _vertex(costs[best - _SPAN], costs[best], costs[best + _SPAN])
     return dx * width / SIDE, dy * height / SIDE, float(costs[best])
@@ -94,7 +96,7 @@ def visibility(template: np.void, cost: float) -> float:
 
 
 @vector_kernel
-def find_again(template: np.void, frame: np.ndarray, box: np.ndarray, reach: int) -> bool:
+def redetect(template: np.void, frame: np.ndarray, box: np.ndarray, reach: int) -> bool:
     """Look for a hidden object within ``reach`` halves of its box. If it is plainly seen, move the box there."""
     half_x, half_y, tried = (box[2] - box[0]) / 2, (box[3] - box[1]) / 2, box.copy()
     least, best_x, best_y = 1.0, 0.0, 0.0
@@ -105,7 +107,7 @@ def find_again(template: np.void, frame: np.ndarray, box: np.ndarray, reach: int
             dx, dy, cost = match_template(template, frame, tried)
             if cost < least:
                 least, best_x, best_y = cost, across * half_x + dx, down * half_y + dy
-    if visibility(template, least) < _PLAINLY:
+    if visibility(template, least) < _REDETECTION_VISIBILITY:
         return False
     for side in range(4):
         box[side] += best_y if side % 2 else best_x
