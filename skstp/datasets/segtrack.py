@@ -48,12 +48,12 @@ def load_segtrack(
     ----------
     root : path
         The unpacked dataset.
-    version : {2, 1}
+    version : {2, 1}, default 2
         Version 1 is read from its own release, or from version 2, of which it is the first object of six videos.
     names : sequence of str, optional
-        Load only these videos.
-    missing : {"raise", "skip"}
-        What to do about videos with missing files.
+        Load only these videos. By default, all.
+    missing : {"raise", "skip"}, default "raise"
+        Whether a video with missing files is an error, or is left out.
 
     Returns
     -------

@@ -119,12 +119,17 @@ def make_moving_objects(
 
     Parameters
     ----------
-    n_videos : int
-    n_frames, frame_shape, n_objects : int, (height, width), int
-        For all videos, or a list with an entry for each.
+    n_videos : int, default 4
+    n_frames : int or list of int, default 12
+        For all videos, or for each, as the next two are.
+    frame_shape : (int, int) or list of those, default (96, 128)
+        The height and the width, each at least 16.
+    n_objects : int or list of int, default 1
+        More objects are smaller, as each has its own strip of the frame. Try 1 to 5.
     crossing : bool, default False
         Whether the camera is still, and the objects cross its view and pass before one another, as in a street.
     random_state : int or RandomState, optional
+        The seed. By default, each call gives other clips.
 
     Returns
     -------

@@ -102,10 +102,10 @@ def load_ucf_sports(
     ----------
     root, names, missing
         As in `load_segtrack`. A name is ``"Diving-Side/001"``.
-    annotations : "native", "lear" or path
+    annotations : "native", "lear" or path, default "native"
         The ``gt`` folders of the release, which leave ten videos with no tube; or LEAR's files, under ``root`` or in
         the folder given.
-    random_state : int or RandomState
+    random_state : int or RandomState, default 0
         Draws the training videos of ``splits["paper"]``.
 
     Returns

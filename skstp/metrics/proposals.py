@@ -49,8 +49,8 @@ def bao(truth: Any, tubes: Any, n_proposals: int | None = None, *, overlap: Over
     truth, tubes : Tubes or array of shape (n, n_frames, 4)
         The objects, and the proposals, best first.
     n_proposals : int, optional
-        Use only this many of the first proposals.
-    overlap : callable
+        Use only this many of the first proposals. By default, all.
+    overlap : callable, default `average_overlap`
         `average_overlap`, `spatio_temporal_iou` or `mask_overlap`.
 
     Returns

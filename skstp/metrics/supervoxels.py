@@ -182,7 +182,8 @@ def supervoxel_curves(
     y_true : sequence
         The truth of each video, as in `supervoxel_scores`.
     hierarchies : sequence of Hierarchy
-    n_supervoxels : sequence of int
+    n_supervoxels : sequence of int, default (200, 300, ..., 900)
+        The counts at which to score. The default is the benchmark's range.
     """
     if isinstance(hierarchies, Hierarchy) or not all(isinstance(entry, Hierarchy) for entry in hierarchies):
         raise TypeError("hierarchies must be a list with one Hierarchy per video. Wrap a single one in a list.")
@@ -220,11 +221,12 @@ def make_supervoxel_scorer(measure: str | None = "accuracy", n_supervoxels: int 
 
     Parameters
     ----------
-    measure : str or None
+    measure : str or None, default "accuracy"
         "accuracy", "neg_undersegmentation", "boundary_recall", "boundary_precision" or "explained_variation".
         With None the scorer returns all five from one segmentation; name one in the search's ``refit=``.
-    n_supervoxels : int
-        The level that is scored. A slice has only one, so compare slices at one ``UESFlattener(n_supervoxels=)``.
+    n_supervoxels : int, default 500
+        The level that is scored; the benchmark uses 200 to 900. A slice has only one level, so compare slices at one
+        ``UESFlattener(n_supervoxels=)``.
     """
     if measure is not None and measure not in _SIGNS:
         raise ValueError(f"measure must be None or one of {', '.join(_SIGNS)}; got {measure!r}.")
