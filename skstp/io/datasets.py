@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, count
 from numbers import Real
 from pathlib import Path
@@ -14,7 +14,7 @@ from skstp.io.formats import davis, yolo
 from skstp.io.formats.members import TRAIN, VAL, Labelled, Member, digest_of, write_members
 from skstp.io.outputs import whole_folder
 from skstp.io.tubes import checked_shots, checked_style
-from skstp.io.video import check_videos
+from skstp.io.video import Video, check_videos
 from skstp.tubes import Tubes
 
 WRITERS = {"yolo": yolo.write_dataset, "davis": davis.write_dataset}
@@ -54,6 +54,21 @@ def _held_out(val: Any, names: Sequence[str], digests: Sequence[str]) -> set[str
     if val and len(distinct) == 1:
         warnings.warn("One video cannot be split, so nothing is held out for validation. Add another.", stacklevel=3)
     return set(distinct[: min(max(round(float(val) * len(distinct)), bool(val)), len(distinct) - 1)])
+
+
+def _origin(video: Video) -> object:
+    """Return what two handles on one video share."""
+    return getattr(video.source, "path", video.source)
+
+
+def _own_shots(shots: Iterable[Tubes], video: Video, videos: Sequence[Video]) -> Iterator[Tubes]:
+    """Yield the shots of a video, unless they know that they are of another of the videos."""
+    for shot in shots:
+        if shot.video and (origin := _origin(shot.video)) != _origin(video) and origin in map(_origin, videos):
+            raise ValueError(
+                f"The tubes for {video.name} are those of {shot.video.name}. Give videos and tubes in the same order."
+            )
+        yield shot
 
 
 def write_dataset(
@@ -101,7 +116,11 @@ def write_dataset(
     digests = [digest_of(video) for video in handles]
     held_out, plain_names = _held_out(val, names, digests), distinct_names(map(_plain_name, names))
     labelled = [
-        Labelled(Member(name, VAL if digest in held_out else TRAIN, digest), video, checked_shots(shots, style, video))
+        Labelled(
+            Member(name, VAL if digest in held_out else TRAIN, digest),
+            video,
+            _own_shots(checked_shots(shots, style, video), video, handles),
+        )
         for name, digest, video, shots in zip(plain_names, digests, handles, tubes, strict=True)
     ]
     with whole_folder(Path(path).expanduser(), format, overwrite=overwrite, inputs=handles) as folder:

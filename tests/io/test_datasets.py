@@ -5,6 +5,7 @@ import yaml
 from skstp.datasets import load_davis
 from skstp.io import open_video, read_tubes, write_dataset, write_tubes
 from skstp.io.formats.members import digest_of, read_members
+from tests.datasets.trees import write_avi
 from tests.folders import contents
 from tests.io.samples import SHAPE, assert_same, two_objects
 
@@ -88,3 +89,12 @@ def test_the_images_of_a_dataset_are_not_lost_to_an_export_with_none(tmp_path, o
 def test_stored_datasets_keep_finding_their_videos():
     part = open_video(VIDEOS[0], start=2, crop=(0, 0, 9, 9), allow_partial=True)
     assert digest_of(part) == "54bccc43acfb28f23d070a65f7c40d5b6e8cabcbf9abdcd24782b714f8d6ed71"
+
+
+def test_tubes_in_another_order_than_their_videos_are_refused(tmp_path):
+    videos = [tmp_path / "a.avi", tmp_path / "b.avi"]
+    for path, frames in zip(videos, VIDEOS, strict=False):
+        write_avi(path, frames)
+    with pytest.raises(ValueError, match=r"a\.avi are those of .*b\.avi"):
+        write_dataset(videos, [two_objects(video=open_video(path)) for path in videos[::-1]], tmp_path / "dataset")
+    assert sorted(tmp_path.iterdir()) == videos
