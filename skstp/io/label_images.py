@@ -162,17 +162,20 @@ def _is_smoothed(labels: LabelFiles, boxes: dict[int, np.ndarray]) -> bool:
 def _shared_palette(paths: Sequence[Path]) -> bytes | None:
     """Return the palette of indexed images, if an index has the same colour in all of them.
 
-    Editors and PNG optimisers give each image a palette of its own, or save it in RGB. Then only the colours last.
+    Editors and PNG optimisers give each image a palette of its own, or save it without. Then only the colours last.
     """
     palettes: dict[bytes, bytes] = {}  # by their stored form, since `getpalette` decodes the whole image
+    modes = set()
     for path in paths:
         with _opened(path) as image:
-            if image.mode in ("RGB", "RGBA"):
-                return None
+            modes.add(image.mode)
             if image.mode == "P" and image.palette and (stored := bytes(image.palette.palette)) not in palettes:
                 palettes[stored] = bytes(image.getpalette() or ())
     longest = max(palettes.values(), key=len, default=b"")
-    return longest if palettes and all(map(longest.startswith, palettes.values())) else None
+    if not longest or modes & {"RGB", "RGBA"} or not all(map(longest.startswith, palettes.values())):
+        return None
+    # Beside a palette of colours, the values of a grey image can only be indices. Beside one of greys, they are greys.
+    return longest if modes == {"P"} or max(_palette_labels(longest)) > _COLOURED else None
 
 
 def _has_black_object(palette: bytes, indices: Iterable[int]) -> bool:

@@ -71,3 +71,11 @@ def test_an_object_that_was_painted_in_any_colour_leaves_the_others_their_names(
     found = read_tubes(tmp_path)
     assert (found.ids.tolist(), found.names) == ([1, 2, 7, 8], (*tubes.names, ""))
     assert found.boxes[3, 1].tolist() == [12, 0, 16, 4]
+
+
+def test_a_white_object_is_the_same_in_an_indexed_and_in_a_grey_image(tmp_path, tubes):
+    indexed = Image.fromarray(tubes.frame_mask(1, 0).astype(np.uint8))
+    indexed.putpalette([0, 0, 0, 255, 255, 255])
+    indexed.save(tmp_path / "0.png")
+    indexed.convert("L").save(tmp_path / "1.png")
+    assert read_tubes(tmp_path).boxes.tolist() == [[[2, 4, 9, 6]] * 2]
