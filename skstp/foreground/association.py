@@ -16,7 +16,7 @@ Track = np.ndarray
 _LEAST_IOU, _LEAST_MARGIN = 0.3, 0.25
 _MOST_COLOUR_CHANGE = 30  # in 8-bit Lab, for each band
 _GAPS = (2, 6, 16)
-_INTERIOR_ALLOWANCE = 2  # times the usual cost, for a link between ends that are away from the frame's edges
+INTERIOR_ALLOWANCE = 2  # times the usual cost, for a link between ends that are away from the frame's edges
 _MOTION_FRAMES, _COLOUR_FRAMES = 8, 30
 _SLACK = np.array([-1, -1, 1, 1], np.float32)  # so that boxes of a few pixels overlap from frame to frame
 
@@ -158,7 +158,7 @@ def join_interior_ends(
     if not tracks:
         return tracks
     earlier, later, costs = link_costs(detections, tracks, max_gap)
-    gains = (_INTERIOR_ALLOWANCE * max_cost - costs) * interior_links(detections, tracks, earlier, later, frame_shape)
+    gains = (INTERIOR_ALLOWANCE * max_cost - costs) * interior_links(detections, tracks, earlier, later, frame_shape)
     return [np.concatenate([tracks[row] for row in chain]) for chain in chain_links(earlier, later, gains, len(tracks))]
 
 

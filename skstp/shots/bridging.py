@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from skstp.foreground.association import chain_links, interior_links, link_costs
+from skstp.foreground.association import INTERIOR_ALLOWANCE, chain_links, interior_links, link_costs
 from skstp.foreground.detection import Detections
 from skstp.masks.piecewise import PiecewiseMask, pieces_of
 from skstp.proposals.selection import one_for_each_object
 from skstp.tubes import Tubes
 
 _MAX_GAP = 48  # frames
-_MAX_COST, _MAX_INTERIOR_COST = 2.2, 4.4  # less than within a window, since colours are not compared
+_MAX_COST = 2.2  # less than within a window, since colours are not compared
 
 
 def _join(parts: Tubes) -> tuple[np.ndarray, PiecewiseMask]:
@@ -55,7 +55,7 @@ def bridge_handovers(tubes: Tubes, handovers: Sequence[int], reach: int) -> Tube
     firsts, lasts = frames[np.array([(track[0], track[-1]) for track in tracks]).T]
     is_near = np.searchsorted(handovers, lasts[earlier] - reach) < np.searchsorted(handovers, firsts[later] + reach)
     is_interior = interior_links(detections, tracks, earlier, later, tubes.frame_shape or (0, 0))
-    gains = np.where(is_interior, _MAX_INTERIOR_COST, _MAX_COST) - costs
+    gains = _MAX_COST * np.where(is_interior, INTERIOR_ALLOWANCE, 1) - costs
     chains = sorted(chain_links(earlier, later, gains * is_near, len(tubes)), key=min)
     boxes, masks = zip(*(_join(tubes[chain]) for chain in chains), strict=True)
     lengths, visible = tubes.present.sum(axis=1), tubes.present & ~tubes.occluded
