@@ -2,18 +2,14 @@
 
 import atexit
 import gc
-import logging
-import os
-import warnings
 from collections.abc import Sequence
-from functools import cache
 from typing import Annotated
 
 import typer
 
 import skstp
 from skstp.cli import interrupt
-from skstp.cli.console import describe_error, say
+from skstp.cli.console import describe_error, say, short_messages
 from skstp.cli.demo import demo
 from skstp.cli.evaluate import evaluate
 from skstp.cli.export import export
@@ -46,15 +42,10 @@ def overview(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
-    # OpenCV and tifffile would print their own lines about a bad file, above ours.
-    logging.getLogger("tifffile").disabled = True
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     if arguments is None:  # the process is ours. Searching the libraries' objects for garbage slows its start and end.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-    with interrupt.watch(), warnings.catch_warnings():
-        say_once = cache(say)  # each pass over a damaged video warns anew
-        warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {describe_error(message)}")
+    with interrupt.watch(), short_messages():
         try:
             code = typer.main.get_command(app).main(arguments, "skstp", standalone_mode=False) or 0
         except Exception as error:

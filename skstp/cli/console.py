@@ -1,16 +1,16 @@
 """What the commands print. Results go to standard output, and all else to standard error."""
 
 import json
+import logging
 import os
 import re
 import sys
-import threading
 import traceback
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
-
-from skstp.runtime.progress import listen
 
 # The library's messages name its parameters as the remedy.
 _OPTIONS = {
@@ -25,17 +25,9 @@ _OPTIONS = {
     "val=": "--val",
     "choose another storage or study name": "choose another --output",
 }
-_STAGES = {
-    "video": "frames read",
-    "pixels": "frames of the shot",
-    "detector": "keyframes of the detector",
-    "masks": "frames outlined",
-    "overlay": "overlay video",
-    "page": "web page",
-}
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Escape what a terminal would obey or could not encode. A file's name may hold anything."""
     text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
     encoding = sys.stdout.encoding or "utf-8"
@@ -43,7 +35,7 @@ def _printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(f"skstp: {_printable(text)}", file=sys.stderr)
+    print(f"skstp: {printable(text)}", file=sys.stderr)
 
 
 def describe_error(error: BaseException | str) -> str:
@@ -76,39 +68,18 @@ def table(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> list[str]:
 
 
 def print_result(as_json: bool, result: dict[str, Any], lines: Iterable[str]) -> None:
-    text = json.dumps(result, indent=2, allow_nan=False) if as_json else "\n".join(map(_printable, lines))
+    text = json.dumps(result, indent=2, allow_nan=False) if as_json else "\n".join(map(printable, lines))
     if text:
         print(text, flush=True)
 
 
 @contextmanager
-def progress_bars(title: str, **totals: int | None) -> Iterator[None]:
-    """At a terminal, show a bar for each stage that reports. ``totals`` has those that the stages do not know."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich import progress
-    from rich.console import Console
-
-    bars = progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.TextColumn("{task.fields[count]}"),
-        progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    )
-    tasks: dict[str, progress.TaskID] = {}
-    lock = threading.Lock()
-
-    def advance(stage: str, done: int, total: int | None) -> None:
-        total = total or totals.get(stage)
-        with lock:
-            if stage not in tasks:
-                tasks[stage] = bars.add_task(f"  {_STAGES.get(stage, stage)}", total=total, count="")
-            bars.update(tasks[stage], completed=done, total=total, count=f"{done}/{total or '?'}")
-
-    bars.add_task(_printable(title), total=None, count="")
-    with bars, listen(advance):
+def short_messages() -> Iterator[None]:
+    """Within the block, a warning is one line and is given once, and libraries print no lines of their own."""
+    # OpenCV and tifffile would print their own lines about a bad file, above ours.
+    logging.getLogger("tifffile").disabled = True
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    with warnings.catch_warnings():
+        say_once = cache(say)  # each pass over a damaged video warns anew
+        warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {describe_error(message)}")
         yield

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -10,10 +11,10 @@ import typer
 
 import skstp
 from skstp.cli import labelled, options
-from skstp.cli.console import print_result, progress_bars, table
+from skstp.cli.console import print_result, table
 from skstp.cli.pictures import PAGE
+from skstp.cli.progress import progress_bars
 from skstp.io.outputs import OutputFolder
-from skstp.runtime.progress import report
 
 if TYPE_CHECKING:
     from skstp.tubes import Tubes
@@ -37,23 +38,31 @@ def _score_masks(truth: "Tubes", tubes: "Tubes", n_proposals: int | str) -> Any:
     return skstp.metrics.mask_scores_by_video([truth], [tubes], None if n_proposals == "auto" else DAVIS_PROPOSALS)[0]
 
 
-def _predict(pipe: Any, data: Any, folds: list[tuple[Any, Any]], n_proposals: int | str) -> dict[int, Scored]:
-    """Predict each test video, after fitting on the training videos of its fold if there are any."""
-    from skstp.model_selection.fitting import fit_clone
+def _score(pipe: Any, video: Any, truth: Any, name: str, n_proposals: int | str) -> Scored:
     from skstp.tubes import check_truth
 
+    with progress_bars(name):
+        (tubes,) = pipe.predict([video])
+    (truth,) = check_truth([truth], [name], [tubes.n_frames])  # now, not at the end
+    # Masks would keep every video's superpixels in memory.
+    return Scored(replace(tubes, masks=None), _score_masks(truth, tubes, n_proposals))
+
+
+def _predict(
+    pipe: Any, data: Any, folds: list[tuple[Any, Any]], n_proposals: int | str, n_jobs: int
+) -> dict[int, Scored]:
+    """Predict each test video, after fitting on the training videos of its fold if there are any."""
+    from skstp.cli.workers import all_side_by_side
+    from skstp.model_selection.fitting import fit_clone
+
     predictions: dict[int, Scored] = {}
-    total = sum(len(test) for _, test in folds)
-    for train, test in folds:
-        report("videos scored", len(predictions), total)
-        fitted = fit_clone(pipe, data.videos, data.tubes, data.groups, train) if len(train) else pipe
-        for index in test:
-            (tubes,) = fitted.predict([data.videos[index]])
-            (truth,) = check_truth([data.tubes[index]], [data.names[index]], [tubes.n_frames])  # now, not at the end
-            mask_scores = _score_masks(truth, tubes, n_proposals)
-            # Masks would keep every video's superpixels in memory.
-            predictions[index] = Scored(replace(tubes, masks=None), mask_scores)
-            report("videos scored", len(predictions), total)
+    for number, (train, test) in enumerate(folds, 1):
+        with progress_bars(f"fitting fold {number} of {len(folds)}"):
+            fitted = fit_clone(pipe, data.videos, data.tubes, data.groups, train) if len(train) else pipe
+        tasks = [partial(_score, fitted, data.videos[i], data.tubes[i], data.names[i], n_proposals) for i in test]
+        names = [data.names[index] for index in test]
+        scored = all_side_by_side(tasks, names, options.jobs_across_videos(pipe, n_jobs))
+        predictions.update(zip(test, scored, strict=True))
     return dict(sorted(predictions.items()))
 
 
@@ -156,8 +165,7 @@ def evaluate(
         n_proposals = options.parse_settings(settings).get("propose__n_proposals", n_proposals)
         folder = OutputFolder(output, "evaluate", [PAGE], overwrite, inputs, unrecorded=unrecorded)
         new = stack.enter_context(folder.writing())
-        with progress_bars(source):
-            predictions = _predict(pipe, data, folds, n_proposals)
+        predictions = _predict(pipe, data, folds, n_proposals, jobs)
         tested = Bunch(**{key: [data[key][index] for index in predictions] for key in ("tubes", "names", "classes")})
         tested.found, tested.mask_scores = map(list, zip(*predictions.values(), strict=True))
         classes = None if tested.classes == tested.names else tested.classes

@@ -8,9 +8,10 @@ import typer
 
 import skstp
 from skstp.cli import labelled, options
-from skstp.cli.console import counted, print_result, progress_bars, say, table
+from skstp.cli.console import counted, print_result, say, table
 from skstp.cli.options import Overlay, TubeFormat
 from skstp.cli.pictures import picture_names, write_pictures
+from skstp.cli.progress import progress_bars
 from skstp.cli.propose import file_names, preset_file, run_settings
 from skstp.io.outputs import OutputFolder
 from skstp.io.run_record import Entry

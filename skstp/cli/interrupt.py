@@ -11,7 +11,7 @@ from typing import Any
 from skstp.cli.console import say
 
 EXIT_CODE = 130
-_GRACE_SECONDS = 2
+GRACE_SECONDS = 2
 
 pressed = threading.Event()
 
@@ -30,7 +30,7 @@ def watch() -> Iterator[None]:
     Threads that compile can hold it up for long. Files are written atomically, so nothing is lost by not waiting.
     """
     pressed.clear()
-    deadline = threading.Timer(_GRACE_SECONDS, _quit)
+    deadline = threading.Timer(GRACE_SECONDS, _quit)
 
     def interrupt(*_: Any) -> None:
         if not pressed.is_set():

@@ -36,7 +36,7 @@ def _at_home(path: Path | None) -> Path | None:
 
 def _not_zero(value: int) -> int:
     if value == 0:
-        raise typer.BadParameter("give a number of threads, or -1 for all cores")
+        raise typer.BadParameter("give a number of cores, or -1 for all")
     return value
 
 
@@ -79,7 +79,7 @@ Classes = Annotated[
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results that nobody has changed.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", callback=_not_zero, help="Threads; -1 is all cores.")]
+Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", callback=_not_zero, help="Cores to use; -1 is all.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random state.")]
 Preset = Annotated[str, typer.Option(metavar="NAME|FILE", help="default, fast, accurate, paper, or a saved pipeline.")]
 OverlayFormat = Annotated[
@@ -164,6 +164,12 @@ def fitted_pipeline(preset: str, settings: list[str] | None, cache: Path | None 
             step._check_parameters()
     load_networks(pipe)
     return pipe
+
+
+def jobs_across_videos(pipe: Any, n_jobs: int) -> int:
+    """Return the jobs to spread over videos. Networks are too large for a copy each, so they take one at a time."""
+    has_networks = any(isinstance(part, skstp.DetrSource | skstp.MaskRefiner) for part in pipe.get_params().values())
+    return 1 if has_networks else n_jobs
 
 
 def recorded_settings(settings: list[str] | None, video: Any) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import skstp
-from skstp.cli import interrupt, options
-from skstp.cli.console import counted, describe_error, print_result, progress_bars, say
+from skstp.cli import options
+from skstp.cli.console import counted, print_result, say
 from skstp.cli.options import Overlay, TubeFormat
 from skstp.cli.pictures import picture_names, write_pictures
+from skstp.cli.progress import progress_bars
 from skstp.cli.results import Workspace
 from skstp.io.outputs import OutputFolder
 
@@ -133,6 +134,10 @@ class Job:
                 workspace.add(shot)
 
 
+def _open_and_run(job: Job, source: Path, choice: dict[str, Any], folder: Path) -> dict[str, Any]:
+    return job.run(skstp.io.open_video(source, **choice), folder)
+
+
 def describe(result: dict[str, Any]) -> list[str]:
     """Return the lines that sum up what `Job.run` did."""
     shots = result["shots"]
@@ -216,29 +221,27 @@ def propose(
       skstp propose clip.mp4 -o labels -n auto --format cvat
       skstp propose videos/ -o results --preset fast --json
     """
+    from skstp.cli.workers import VideoError, side_by_side
+
     formats = formats or [TubeFormat.CSV]
     classes = _class_list(classes, formats)
     job = Job(
         preset, n_proposals, seed, split_shots, top, formats, overlay, page, jobs, overwrite, classes, settings, cache
     )
-    _ = job.pipeline  # a wrong preset is one error, not one for each video
-    done, failed = [], []
+    n_jobs = options.jobs_across_videos(job.pipeline, jobs)  # A wrong preset is one error, not one for each video.
     videos = options.videos_in(video)
     folders = result_folders(videos, Path(video).expanduser(), output) if videos else {Path(video): output}
-    for source, folder in folders.items():
-        try:
-            handle = skstp.io.open_video(
-                source, start=start, stop=stop, stride=stride, crop=crop, allow_partial=allow_partial
-            )
-            done.append(job.run(handle, folder))
-        except Exception as error:
-            if interrupt.pressed.is_set():
-                raise
-            failed.append({"video": str(source), "error": describe_error(error)})
-            say(f"error: {failed[-1]['error']}")
-        else:
-            if not as_json:
-                print_result(False, {}, describe(done[-1]))
+    choice = {"start": start, "stop": stop, "stride": stride, "crop": crop, "allow_partial": allow_partial}
+    tasks = [partial(_open_and_run, job, source, choice, folder) for source, folder in folders.items()]
+    done, failed, names = [], [], list(map(str, folders))
+    with closing(side_by_side(tasks, names, n_jobs)) as results:
+        for name, result in zip(names, results, strict=True):
+            if isinstance(result, VideoError):
+                failed.append({"video": name, "error": str(result)})
+                say(f"error: {result}")
+            else:
+                done.append(result)
+                print_result(False, {}, [] if as_json else describe(result))
     print_result(as_json, {"videos": done, "failed": failed}, [])
     if failed:
         raise typer.Exit(1)

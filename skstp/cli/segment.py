@@ -9,8 +9,9 @@ import typer
 
 import skstp
 from skstp.cli import options
-from skstp.cli.console import print_result, progress_bars
+from skstp.cli.console import print_result
 from skstp.cli.options import Overlay
+from skstp.cli.progress import progress_bars
 from skstp.io.outputs import OutputFolder
 from skstp.io.run_record import RunRecord
 

@@ -9,7 +9,8 @@ import typer
 
 import skstp
 from skstp.cli import labelled, options
-from skstp.cli.console import print_result, progress_bars, table
+from skstp.cli.console import print_result, table
+from skstp.cli.progress import progress_bars
 from skstp.io.outputs import OutputFolder
 from skstp.runtime.progress import report
 

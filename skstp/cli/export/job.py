@@ -1,17 +1,19 @@
 """Write the chosen tubes of one video or many: as a file, as a dataset, or as a file for each."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import skstp
 from skstp.cli import labelled
-from skstp.cli.console import progress_bars, say
+from skstp.cli.console import say
 from skstp.cli.export.finding import Result
 from skstp.cli.export.selection import Selection
-from skstp.cli.options import TubeFormat
+from skstp.cli.options import TubeFormat, jobs_across_videos
+from skstp.cli.progress import progress_bars
 from skstp.io.atomic import check_not_input
 from skstp.io.outputs import OutputFolder
 
@@ -73,6 +75,7 @@ class Export:
 
     def write_files(self, folder: Path, page: bool) -> list[Path]:
         """Write a file for each video, named after it, and on request a page of that file."""
+        from skstp.cli.workers import all_side_by_side
         from skstp.io.tubes import FORMATS
 
         files = [Path(f"{result.name}{FORMATS[self.format].suffix}") for result in self.results]
@@ -81,34 +84,63 @@ class Export:
             folder, "export", sorted({file.parts[0] for file in written}), self.overwrite, self.inputs
         )
         with output.writing() as new, TemporaryDirectory(prefix="skstp-") as scratch:
-            tubes, style = list(map(self.shots, self.results)), self.style
-            if len(tubes) > 1 and FORMATS[self.format].lists_classes and "classes" not in style:
-                tubes, classes = _with_common_classes(tubes, Path(scratch))
-                style = style | {"classes": classes}
-            for result, shots, file in zip(self.results, tubes, files, strict=True):
-                skstp.io.write_tubes(shots, new / file, self.format, video=result.video, **style)
-                if page:
-                    path = new / file.with_suffix(labelled.PAGE_SUFFIX)
-                    skstp.plot.write_tubes_page(skstp.io.read_shots(new / file), path, result.video)
+            results, style = self.results, self.style
+            if len(results) > 1 and FORMATS[self.format].lists_classes and "classes" not in style:
+                # The classes are known only when all videos are done, so their tubes wait in files.
+                stored = [Path(scratch, f"{number}.tubes") for number in range(len(results))]
+                style = style | {"classes": _common_classes(self._for_each(Export._store, stored))}
+                tasks = [
+                    partial(_convert, path, new / file, self.format, result.video, style)
+                    for path, file, result in zip(stored, files, results, strict=True)
+                ]
+                all_side_by_side(tasks, [result.name for result in results], self.n_jobs)
+            else:
+                self._for_each(partial(Export._write_file, page=page), [new / file for file in files])
         return [folder / file for file in written]
 
+    def _for_each(self, method: Callable[["Export", Path], Any], paths: list[Path]) -> list[Any]:
+        """Return ``method(export, path)`` for an export of each video alone, and gather their summaries."""
+        from skstp.cli.workers import all_side_by_side
 
-def _with_common_classes(tubes: list[Iterator["Tubes"]], scratch: Path) -> tuple[list[Iterator["Tubes"]], Any]:
-    """Run through the shots of all videos for their classes, and return them again from files.
+        alone = [replace(self, results=[result], inputs=[], summary=[]) for result in self.results]
+        tasks = [partial(_with_summary, method, *pair) for pair in zip(alone, paths, strict=True)]
+        n_jobs = self.n_jobs if isinstance(self.pipeline, str) else jobs_across_videos(self.pipeline, self.n_jobs)
+        outcomes = all_side_by_side(tasks, [result.name for result in self.results], n_jobs)
+        self.summary += [entry for _, summary in outcomes for entry in summary]
+        return [value for value, _ in outcomes]
 
-    There is no list if the names are class numbers, which each file keeps as they are.
-    """
-    from skstp.io.formats.rows import UNNAMED
+    def _write_file(self, path: Path, page: bool) -> None:
+        self.write_one(path)
+        if page:
+            shots, video = skstp.io.read_shots(path), self.results[0].video
+            skstp.plot.write_tubes_page(shots, path.with_suffix(labelled.PAGE_SUFFIX), video)
+
+    def _store(self, path: Path) -> set[str]:
+        """Write the tubes in our own format, and return their classes."""
+        from skstp.io.formats.rows import UNNAMED
+
+        names: set[str] = set()
+
+        def noting_names() -> Iterator["Tubes"]:
+            for shot in self.shots(self.results[0]):
+                names.update(name or UNNAMED for name in shot.names or [""] * len(shot))
+                yield shot
+
+        skstp.io.write_tubes(noting_names(), path)
+        return names
+
+
+def _with_summary(method: Callable[[Export, Path], Any], export: Export, path: Path) -> tuple[Any, list[Any]]:
+    return method(export, path), export.summary
+
+
+def _convert(stored: Path, path: Path, format: TubeFormat, video: Any, style: dict[str, Any]) -> None:
+    skstp.io.write_tubes(skstp.io.read_shots(stored), path, format, video=video, **style)
+
+
+def _common_classes(of_videos: list[set[str]]) -> list[str] | None:
+    """Return the classes of all videos, or None if they are class numbers, which each file keeps as they are."""
     from skstp.io.formats.writing import are_class_numbers
 
-    names: set[str] = set()
-
-    def noting_names(shots: Iterator["Tubes"]) -> Iterator["Tubes"]:
-        for shot in shots:
-            names.update(name or UNNAMED for name in shot.names or [""] * len(shot))
-            yield shot
-
-    files = [scratch / f"{number}.tubes" for number in range(len(tubes))]
-    for shots, file in zip(tubes, files, strict=True):
-        skstp.io.write_tubes(noting_names(shots), file)
-    return list(map(skstp.io.read_shots, files)), None if are_class_numbers(names) else sorted(names)
+    names = set[str]().union(*of_videos)
+    return None if are_class_numbers(names) else sorted(names)
