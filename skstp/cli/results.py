@@ -8,11 +8,12 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import skstp
+from skstp.io.atomic import atomic_path
 
 if TYPE_CHECKING:
     from skstp.tubes import Tubes
@@ -30,6 +31,7 @@ class Workspace:
     def __init__(self, output: Path, settings: dict[str, Any], start: int) -> None:
         digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
         self.folder, self.start = output / f"unfinished-{digest[:16]}", start
+        self._read = lru_cache(1)(lambda path: list(skstp.io.read_shots(path)))  # A clip of one shot is read once.
 
     def _path(self, frame: int) -> Path:
         return self.folder / f"shot-{frame:010d}.tubes"
@@ -37,7 +39,7 @@ class Workspace:
     def _stored(self) -> Iterator["Tubes"]:
         frame = self.start
         while (path := self._path(frame)).exists():
-            shots = list(skstp.io.read_shots(path))
+            shots = self._read(path)
             if [(shot.start, shot.n_frames > 0) for shot in shots] != [(frame, True)]:
                 raise ValueError(f"{path} does not hold the shot at frame {frame}. Move it away, and run again.")
             yield shots[0]
@@ -58,8 +60,11 @@ class Workspace:
         return max(map(_end, self.shots()), default=self.start)
 
     def add(self, shot: "Tubes") -> None:
-        shot = replace(shot, video=None)  # or each shot would search the file for the video's end
-        skstp.io.write_tubes(shot, self._path(shot.start), overwrite=True)
+        from skstp.io.formats import native
+
+        with atomic_path(self._path(shot.start), overwrite=True) as partial:
+            # It is read several times and soon deleted. Given the video, each shot would search it for its end.
+            native.write([shot], partial, video=None, compress=False)
 
     def remove(self) -> None:
         """Delete the shots, and the folder unless somebody has put something else there."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 
@@ -35,9 +35,9 @@ def check_frame_shape(height: int, width: int) -> tuple[int, int]:
     return height, width
 
 
-def new_archive(path: Path) -> ZipFile:
+def new_archive(path: Path, compress: bool = True) -> ZipFile:
     """Start a ZIP archive at the quickest compression, which label maps need no more than."""
-    return ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1)
+    return ZipFile(path, "w", ZIP_DEFLATED if compress else ZIP_STORED, compresslevel=1)
 
 
 def write_arrays(archive: ZipFile, arrays: Arrays, folder: str = "") -> None:

@@ -12,7 +12,7 @@ from skstp.masks.runs import RunLengthMask, to_runs
 from skstp.masks.store import Arrays, ArrayStore
 from skstp.superpixels import Superpixels
 
-_SLOTS_IN_MEMORY = 3  # the masks of one frame may lie in several slots, one for each set of superpixels
+_SLOTS_IN_MEMORY = 4  # the masks of one frame may lie in several slots, one for each set of superpixels
 
 
 def _pack_superpixels(superpixels: Superpixels) -> Arrays:
@@ -63,6 +63,9 @@ def pack_masks(masks: Sequence[TubeMask], frames: range) -> Arrays:
     unions = [mask for mask in masks if isinstance(mask, SuperpixelMask)]
     if len(unions) == len(masks) and len({id(mask.superpixels) for mask in unions}) == 1:
         return _pack_unions(unions, frames)
+    coded = [mask for mask in masks if isinstance(mask, RunLengthMask)]
+    if len(coded) == len(masks):
+        return pack_runs([mask.runs[frames.start : frames.stop] for mask in coded], coded[0].frame_shape)
     runs = [[to_runs(np.asarray(mask[t], bool)) for t in frames] for mask in masks]
     return pack_runs(runs, masks[0][frames.start].shape)
 
@@ -70,7 +73,7 @@ def pack_masks(masks: Sequence[TubeMask], frames: range) -> Arrays:
 def pack_runs(runs: Sequence[Sequence[np.ndarray]], frame_shape: tuple[int, ...]) -> Arrays:
     """Do as `pack_masks` does, given each mask's run lengths in each frame."""
     counts = np.array([[len(frame) for frame in mask] for mask in runs])
-    joined = np.concatenate([frame for mask in runs for frame in mask])
+    joined = np.concatenate([frame for mask in runs for frame in mask]).astype(np.uint32, copy=False)
     return {"runs": joined, "counts": counts, "shape": np.array(frame_shape)}
 
 
@@ -99,12 +102,11 @@ class MaskStore(ArrayStore):
     _last_used: tuple[tuple[int, Sequence[TubeMask]], ...] = ()
 
     def masks(self, slot: int) -> Sequence[TubeMask]:
-        """Return the masks packed in a slot. Only those of the last few slots stay in memory."""
+        """Return the masks packed in a slot. Only those of the slots that were used last stay in memory."""
         used = dict(self._last_used)
-        if slot not in used:
-            used[slot] = unpack_masks(self.get(slot))
-            self._last_used = tuple(used.items())[-_SLOTS_IN_MEMORY:]
-        return used[slot]
+        used[slot] = masks = used.pop(slot, None) or unpack_masks(self.get(slot))
+        self._last_used = tuple(used.items())[-_SLOTS_IN_MEMORY:]
+        return masks
 
     def keep(self, masks: Sequence[TubeMask], frames: range) -> list["StoredMask"]:
         """Store these frames of some masks, and return handles on them."""

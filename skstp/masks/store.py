@@ -37,10 +37,10 @@ class ArrayStore:
         with self._lock:
             return self._file.read(self._ends[slot + 1] - self._file.seek(self._ends[slot]))
 
-    def put(self, arrays: Arrays) -> int:
+    def put(self, arrays: Arrays, compress: bool = True) -> int:
         """Store arrays, and return their slot."""
         np.savez(buffer := io.BytesIO(), **arrays)  # type: ignore[arg-type]
-        return self._append(zlib.compress(buffer.getbuffer(), level=1))
+        return self._append(zlib.compress(buffer.getbuffer(), level=int(compress)))
 
     def get(self, slot: int) -> Arrays:
         """Return the arrays in a slot."""

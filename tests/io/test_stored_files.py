@@ -6,10 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from skstp import Tubes
 from skstp.io import read_hierarchy, read_shots, read_tubes, write_hierarchy, write_tubes
 from skstp.masks import SuperpixelMask
+from skstp.masks.piecewise import Piece, PiecewiseMask
+from skstp.masks.runs import RunLengthMask
 from skstp.plot import draw_tubes
 from tests.io.mutations import claiming_shape, mutants, read_members, rewrite
 from tests.io.samples import SHAPE, assert_identical, two_objects, unions
@@ -183,3 +187,24 @@ def test_changed_hierarchies_are_sound_or_refused(tmp_path):
                 assert whole.cut(count).max() + 1 == count, change
         assert loaded.labels().shape == (loaded.n_frames, *loaded.superpixels.frame_shape), change
     assert 10 < n_loaded < 250
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(1, 8)), min_size=2, max_size=6))
+def test_tubes_that_begin_and_end_apart_store_each_map_once(tmp_path_factory, spans):
+    whole, path = unions(len(spans), 8), tmp_path_factory.mktemp("parts") / "a.tubes"
+    pieces = [
+        Piece(first, min(8, first + length), 0, mask) for (first, length), mask in zip(spans, whole.masks, strict=True)
+    ]
+    write_tubes(tubes := replace(whole, masks=[PiecewiseMask([piece], SHAPE) for piece in pieces]), path)
+    assert_identical(read_tubes(path), tubes)
+    with np.load(path) as stored:
+        n_maps = sum(stored[name][0] for name in stored if name.endswith("maps_shape"))
+    assert n_maps == len({frame for piece in pieces for frame in range(piece.first, piece.stop)})
+
+
+@pytest.mark.parametrize("runs", [[], [7, 3, SHAPE[0] * SHAPE[1] - 10]])
+def test_masks_that_are_runs_are_stored_as_they_are(tmp_path, runs):
+    masks = [RunLengthMask([np.array(runs, np.int64)] * 2, SHAPE)]
+    write_tubes(tubes := Tubes([[0, 0, 40, 24]] * 2, masks=masks, frame_shape=SHAPE), tmp_path / "a.tubes")
+    assert_identical(read_tubes(tmp_path / "a.tubes"), tubes)

@@ -18,6 +18,7 @@ from skstp.io.formats.rows import Hints
 from skstp.io.formats.versions import check_version
 from skstp.io.formats.writing import reaches_end
 from skstp.io.video import Video
+from skstp.masks.packing import MaskStore
 from skstp.tubes import Tubes, frame_shape_of
 from skstp.tubes.boxes import MAX_BOXES
 from skstp.tubes.ids import with_distinct_ids
@@ -28,8 +29,8 @@ _HEADER = "skstp-tubes.json"
 _MAX_NUMBER = 2**31 - 1  # For a side or a stride, so that frame numbers cannot overflow.
 
 
-def write(shots: Iterable[Tubes], path: Path, video: Video | None) -> None:
-    with new_archive(path) as archive:
+def write(shots: Iterable[Tubes], path: Path, video: Video | None, compress: bool = True) -> None:
+    with new_archive(path, compress) as archive:
         n_shots = 0
         for tubes in with_distinct_ids(shots):
             folder, n_shots = f"{n_shots}/", n_shots + 1
@@ -62,7 +63,7 @@ def _read_facts(archive: ArchiveReader, name: str) -> dict[str, Any]:
     return facts
 
 
-def _read_shot(archive: ArchiveReader, folder: str, version: int, at_end: bool | None) -> Tubes:
+def _read_shot(archive: ArchiveReader, folder: str, version: int, at_end: bool | None, store: MaskStore) -> Tubes:
     fields = _read_facts(archive, f"{folder}shot.json")
     parts, boxes = fields.pop("masks"), archive.array(f"{folder}boxes", np.float32, None, None, 4)
     n_tubes, n_frames = boxes.shape[:2]
@@ -79,10 +80,10 @@ def _read_shot(archive: ArchiveReader, folder: str, version: int, at_end: bool |
         tubes = Tubes(boxes, reaches_end=at_end, **fields)
     except ValueError as error:  # Its second sentence advises a programmer, and not the owner of a file.
         raise DamageError(f"in {folder}: {str(error).partition('. ')[0]}") from None
-    return tubes if parts is None else replace(tubes, masks=tuple(read_masks(archive, folder, parts, tubes)))
+    return tubes if parts is None else replace(tubes, masks=tuple(read_masks(archive, folder, parts, tubes, store)))
 
 
-def _read_stored_shots(archive: ArchiveReader) -> Iterator[Tubes]:
+def _read_stored_shots(archive: ArchiveReader, store: MaskStore | None) -> Iterator[Tubes]:
     header = archive.json(_HEADER)
     check_version(header.get("version"), VERSION)
     n_shots = sum(name.endswith("/shot.json") for name in archive.sizes)
@@ -90,20 +91,22 @@ def _read_stored_shots(archive: ArchiveReader) -> Iterator[Tubes]:
     require(isinstance(at_end := header.get("reaches_end"), bool | None), "reaches_end is not true, false or null")
     seen: set[int] = set()
     for number in range(n_shots):
-        shot = _read_shot(archive, f"{number}/", header["version"], at_end if number == n_shots - 1 else False)
+        is_at_end = at_end if number == n_shots - 1 else False
+        shot = _read_shot(archive, f"{number}/", header["version"], is_at_end, store or MaskStore())
         require(header["version"] == 1 or seen.isdisjoint(shot.ids.tolist()), f"shot {number} repeats an earlier id")
         seen.update(shot.ids.tolist())
         yield shot
     archive.check_all_read()
 
 
-def read_shots(path: Path) -> Iterator[Tubes]:
+def read_shots(path: Path, store: MaskStore | None = None) -> Iterator[Tubes]:
+    """Yield the shots. Those that are to be kept together can share a store, and so its limit on memory."""
     with path.open("rb") as file:
         try:
-            yield from with_distinct_ids(_read_stored_shots(ArchiveReader(file)))
+            yield from with_distinct_ids(_read_stored_shots(ArchiveReader(file), store))
         except DamageError as error:
             raise ValueError(f"it is damaged, or in another format ({error}). Copy or write it again.") from error
 
 
 def read(path: Path, hints: Hints) -> Tubes:
-    return join_shots(keep_small(read_shots(path)))
+    return join_shots(keep_small(read_shots(path, MaskStore())))

@@ -2,6 +2,8 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from itertools import pairwise
 from typing import Any
 from zipfile import ZipFile
 
@@ -16,14 +18,26 @@ from skstp.masks.store import Arrays
 from skstp.tubes import Tubes
 
 
-def write_masks(archive: ZipFile, folder: str, tubes: Tubes, shape: tuple[int, int] | None) -> list[dict[str, Any]]:
-    """Pack together the pieces that span the same frames and share their superpixels, and return an index of them."""
-    spans: dict[tuple[Any, ...], dict[int, TubeMask]] = defaultdict(dict)
+def _spans(tubes: Tubes) -> Iterator[tuple[int, int, int, dict[int, TubeMask]]]:
+    """Yield the first frame, the stop, the origin and the masks, by tube, of each part.
+
+    Pieces that share superpixels are cut wherever one of them begins or ends, so that no frame's map is stored twice.
+    """
+    groups: dict[Hashable, list[tuple[int, Piece]]] = defaultdict(list)
     for index, mask in enumerate(tubes.masks or ()):
         for piece in pieces_of(mask, tubes.n_frames):
-            spans[(*map(int, piece[:3]), basis_of(piece.mask))][index] = piece.mask
+            basis = basis_of(piece.mask)
+            groups[piece.origin, piece[:2] if basis is None else basis].append((index, piece))
+    for group in groups.values():
+        for first, stop in pairwise(sorted({int(edge) for _, piece in group for edge in piece[:2]})):
+            if masks := {index: piece.mask for index, piece in group if piece.first <= first < piece.stop}:
+                yield first, stop, int(group[0][1].origin), masks
+
+
+def write_masks(archive: ZipFile, folder: str, tubes: Tubes, shape: tuple[int, int] | None) -> list[dict[str, Any]]:
+    """Pack together the pieces that share their superpixels, and return an index of the parts."""
     parts = []
-    for number, ((first, stop, origin, _), masks) in enumerate(sorted(spans.items(), key=lambda item: item[0][:3])):
+    for number, (first, stop, origin, masks) in enumerate(sorted(_spans(tubes), key=lambda span: span[:3])):
         arrays = pack_masks(list(masks.values()), range(first - origin, stop - origin))
         if (found := check_frame_shape(*arrays["shape"].tolist())) != shape:
             raise ValueError(
@@ -44,10 +58,11 @@ def _read_unions(archive: ArchiveReader, folder: str, n_tubes: int) -> Arrays:
     offsets = archive.array(f"{folder}offsets", np.int64, n_frames + 1)
     members = archive.array(f"{folder}members", np.uint8, n_tubes, None)
     ends = lengths.cumsum(dtype=np.int64)
-    is_last = ends % (height * width) == 0
-    fills = lengths.all() and is_last.sum() == n_frames and ends[-1] == math.prod(sides)
+    frame_ends = height * width * np.arange(1, n_frames + 1)
+    lasts = np.searchsorted(ends, frame_ends)
+    fills = lengths.all() and lasts[-1] == len(ends) - 1 and np.array_equal(ends[lasts], frame_ends)
     require(fills, f"the superpixels in {folder} do not fill their frames")
-    counts = np.maximum.reduceat(labels, np.flatnonzero(np.roll(is_last, 1))).astype(np.int64) + 1
+    counts = np.maximum.reduceat(labels, np.append(0, lasts[:-1] + 1)).astype(np.int64) + 1
     require(np.array_equal(offsets, np.append(0, counts.cumsum())), f"the offsets in {folder} do not match the labels")
     require(8 * members.shape[1] >= offsets[-1], f"the masks in {folder} leave out superpixels")
     return {"maps_shape": maps_shape, "labels": labels, "lengths": lengths, "offsets": offsets, "members": members}
@@ -94,11 +109,11 @@ def _check_part(part: Any, folder: str, n_tubes: int, n_frames: int) -> tuple[in
     return first, stop, origin, tubes
 
 
-def read_masks(archive: ArchiveReader, folder: str, parts: Any, tubes: Tubes) -> list[TubeMask]:
-    """Check and return the masks of tubes, given the index that `write_masks` returned."""
+def read_masks(archive: ArchiveReader, folder: str, parts: Any, tubes: Tubes, store: MaskStore) -> list[TubeMask]:
+    """Check and return the masks of tubes, given the index that `write_masks` returned. Parts wait in ``store``."""
     require(isinstance(parts, list), f"the index of the masks in {folder} is not a list")
     require(tubes.frame_shape or not (len(tubes) and tubes.n_frames), f"the masks in {folder} have no frame shape")
-    shape, store = tubes.frame_shape or (0, 0), MaskStore()
+    shape = tubes.frame_shape or (0, 0)
     pieces: list[list[Piece]] = [[] for _ in range(len(tubes))]
     if len(tubes) and tubes.n_frames:
         check_frame_shape(*shape)
@@ -108,7 +123,7 @@ def read_masks(archive: ArchiveReader, folder: str, parts: Any, tubes: Tubes) ->
         arrays, n_stored = _read_part(archive, place, len(indices), stop - origin, shape)
         if (len(parts), len(indices), first, stop, n_stored) == (1, len(tubes), 0, tubes.n_frames, tubes.n_frames):
             return unpack_masks(arrays)
-        slot = store.put(arrays)
+        slot = store.put(arrays, compress=False)  # which would take longer than all the rest of reading
         for row, index in enumerate(indices):
             require(not pieces[index] or pieces[index][-1].stop <= first, f"{place} overlaps an earlier part")
             pieces[index].append(Piece(first, stop, origin, StoredMask(store, slot, row)))
