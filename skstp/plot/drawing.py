@@ -1,5 +1,7 @@
 """Draw on one RGB frame. Nothing here imports Matplotlib."""
 
+from functools import cache, lru_cache
+
 import cv2
 import numpy as np
 
@@ -11,20 +13,26 @@ from skstp.superpixels import nearest_indices, resize_labels
 from skstp.tubes import Tubes
 
 _MASK_OPACITY = 0.35
+_nearest_indices = lru_cache(8)(nearest_indices)
 
 
 def _line_width(image: np.ndarray) -> int:
     return max(1, round(max(image.shape[:2]) / 320))
 
 
+@lru_cache(256)
+def _tag(text: str, size: int, colour: Colour) -> np.ndarray:
+    return ((1 - lettering(text, size)[..., None] / 255) * colour).astype(np.uint8)
+
+
 def draw_tag(image: np.ndarray, text: str, corner: tuple[int, int], colour: Colour) -> None:
     """Write on a coloured patch whose lower left is at ``corner``, or as near to it as the image allows."""
-    ink = lettering(text, 10 + 2 * _line_width(image))
-    height, width = ink.shape
+    tag = _tag(text, 10 + 2 * _line_width(image), colour)
+    height, width = tag.shape[:2]
     x = max(0, min(corner[0], image.shape[1] - width))
     y = max(height, min(corner[1], image.shape[0]))
     patch = image[y - height : y, x : x + width]
-    patch[:] = (1 - ink[: patch.shape[0], : patch.shape[1], None] / 255) * colour
+    patch[:] = tag[: patch.shape[0], : patch.shape[1]]
 
 
 def _draw_box(image: np.ndarray, box: np.ndarray, colour: Colour, text: str = "") -> None:
@@ -36,17 +44,21 @@ def _draw_box(image: np.ndarray, box: np.ndarray, colour: Colour, text: str = ""
         draw_tag(image, text, (x0, y0), colour)
 
 
+@cache
+def _tinting(colour: Colour) -> np.ndarray:
+    """Return the affine map from a pixel to its tinted colour."""
+    return np.c_[(1 - _MASK_OPACITY) * np.eye(3), _MASK_OPACITY * np.array(colour)]
+
+
 def _tint(image: np.ndarray, plain: np.ndarray, patch: Patch, colour: Colour) -> None:
     """Tint from the ``plain`` frame, so that it still shows through where many masks overlap."""
     if (mask := patch.draw()).size:
-        window = patch.window
-        tinted = cv2.transform(plain[window], np.c_[(1 - _MASK_OPACITY) * np.eye(3), _MASK_OPACITY * np.array(colour)])
-        image[window] = cv2.copyTo(tinted, mask.view(np.uint8), image[window].copy())
+        cv2.copyTo(cv2.transform(plain[patch.window], _tinting(colour)), mask.view(np.uint8), image[patch.window])
 
 
 def _shrunk(patch: Patch, frame_shape: tuple[int, ...], shape: tuple[int, int]) -> Patch:
     """Return the patch in a smaller picture of the frame, so that a mask is never drawn at the frame's size."""
-    rows, columns = map(nearest_indices, frame_shape, shape)
+    rows, columns = map(_nearest_indices, frame_shape, shape)
     top, bottom = np.searchsorted(rows, [patch.top, patch.top + len(patch.rows)]).tolist()
     left, right = np.searchsorted(columns, [patch.left, patch.left + len(patch.columns)]).tolist()
     rows, columns = patch.rows[rows[top:bottom] - patch.top], patch.columns[columns[left:right] - patch.left]

@@ -8,29 +8,41 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, cast
 
+import cv2
 import numpy as np
 from joblib import effective_n_jobs
 
 Append = Callable[[np.ndarray], None]
 LONGEST_SIDE = 8190  # H.264's highest level ends at about 8K
 SHORTEST_SIDE = 16
-_LIMITED_709 = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709", "color_range": "tv"}
+# OpenCV converts with the matrix of BT.601. The primaries and the curve are those of sRGB frames.
+_TAGS = {"colorspace": "smpte170m", "color_primaries": "bt709", "color_trc": "bt709", "color_range": "tv"}
+_TO_CHROMA = np.array([[-37.797, -74.203, 112, 128 * 255], [112, -93.786, -18.214, 128 * 255], [0, 0, 0, 0]]) / 255
 
 
 class Encoding(NamedTuple):
     codec: str
     pixel_format: str
-    matrix: str
     options: dict[str, str]
 
 
 ENCODINGS = {
-    ".mp4": Encoding("libx264", "yuv420p", "ITU709", {"preset": "superfast", "crf": "20", **_LIMITED_709}),
-    ".webm": Encoding(
-        "libvpx-vp9", "yuv420p", "ITU709", {"deadline": "realtime", "cpu-used": "7", "crf": "24", **_LIMITED_709}
-    ),
-    ".avi": Encoding("mjpeg", "yuvj420p", "ITU601", {"qmin": "3", "qmax": "3"}),
+    # The quickest preset, with the filter that it leaves out against visible blocks.
+    ".mp4": Encoding("libx264", "yuv420p", {"preset": "ultrafast", "deblock": "0:0", "crf": "23", **_TAGS}),
+    ".webm": Encoding("libvpx-vp9", "yuv420p", {"deadline": "realtime", "cpu-used": "7", "crf": "24", **_TAGS}),
+    ".avi": Encoding("mjpeg", "yuvj420p", {"qmin": "3", "qmax": "3"}),
 }
+
+
+def _to_yuv420(image: np.ndarray) -> np.ndarray:
+    """Return the three planes of an RGB image, one below the other, in half the time that FFmpeg takes."""
+    height, width = image.shape[:2]
+    planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
+    # That took the colour of one pixel in four, which would lose that of thin lines.
+    chroma = cv2.transform(cv2.resize(image, (width // 2, height // 2), interpolation=cv2.INTER_AREA), _TO_CHROMA)
+    for channel, plane in enumerate(planes[height:].reshape(2, height // 2, width // 2)):
+        cv2.extractChannel(chroma, channel, plane)
+    return planes
 
 
 def even_shape(shape: tuple[int, ...]) -> tuple[int, int]:
@@ -76,8 +88,8 @@ def encoder(path: Path, rate: Fraction, encoding: Encoding, n_jobs: int | None) 
         codec.pix_fmt, codec.thread_count, codec.bit_rate = encoding.pixel_format, 1, 0
 
         def append(image: np.ndarray) -> None:
-            frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), "rgb24")
-            frame = reformatter.reformat(frame, format=encoding.pixel_format, dst_colorspace=encoding.matrix, threads=1)
+            frame = av.VideoFrame.from_numpy_buffer(_to_yuv420(image), "yuv420p")
+            frame = reformatter.reformat(frame, format=encoding.pixel_format, threads=1)
             frame.pts = next(numbers)
             if frame.pts == 0:
                 codec.height, codec.width = image.shape[:2]

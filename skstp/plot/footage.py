@@ -26,13 +26,14 @@ def check_record(record: Any, kind: type[T]) -> T:
 
 
 def _checked(
-    frames: Iterable[np.ndarray], name: str, count: int, shape: tuple[int, int] | None
+    frames: Iterable[np.ndarray], video: Video, count: int, shape: tuple[int, int] | None
 ) -> Iterator[np.ndarray]:
-    found = 0
+    found, name = 0, video.name
     for frame in islice(frames, count):
-        if shape is not None and frame.shape[:2] != shape:
+        height, width = video.input_shape or frame.shape[:2]
+        if shape is not None and (height, width) != shape:
             raise ValueError(
-                f"{name} is {frame.shape[1]}x{frame.shape[0]}, but the results are for frames of "
+                f"{name} is {width}x{height}, but the results are for frames of "
                 f"{shape[1]}x{shape[0]}. Pass the video that they were made from."
             )
         found += 1
@@ -56,7 +57,7 @@ def shot_frames(shots: Iterable[Tubes], video: Any) -> Iterator[tuple[Tubes, int
             source = video_of(shot, video)
             stream = source.frames()
         position = shot.start + shot.n_frames * shot.stride, shot.stride
-        for index, frame in enumerate(_checked(stream, source.name, shot.n_frames, shot.frame_shape)):
+        for index, frame in enumerate(_checked(stream, source, shot.n_frames, shot.frame_shape)):
             yield shot, index, frame
 
 
@@ -73,7 +74,7 @@ def hierarchy_frames(hierarchy: Hierarchy) -> Iterator[np.ndarray | None]:
     """Yield the frames of a hierarchy, or None for each if it has no video."""
     if hierarchy.video is None:
         return iter([None] * hierarchy.n_frames)
-    return _checked(hierarchy.video.frames(), hierarchy.name, hierarchy.n_frames, None)
+    return _checked(hierarchy.video.frames(), hierarchy.video, hierarchy.n_frames, None)
 
 
 def choose_frames(frames: int | Sequence[int], among: np.ndarray) -> list[int]:

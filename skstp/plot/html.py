@@ -48,5 +48,9 @@ def import_map(folder: str) -> dict[str, dict[str, str]]:
 
 
 def write_page(template: str, path: str | os.PathLike[str], overwrite: bool, **values: Any) -> None:
-    with atomic_path(path, overwrite=overwrite) as partial:
-        partial.write_text(render(template, **values), "utf-8", errors="replace")  # file names need not be Unicode
+    """Write a page as it is filled in, so that what it embeds need not be in memory."""
+    with (
+        atomic_path(path, overwrite=overwrite) as partial,
+        partial.open("w", encoding="utf-8", errors="replace") as file,  # file names need not be Unicode
+    ):
+        file.writelines(_environment().get_template(template).generate(values))

@@ -19,7 +19,6 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(str(spec.origin)).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
 
 
-@lru_cache(maxsize=256)
 def lettering(text: str, size: int) -> np.ndarray:
     """Return text as one line, ``size`` pixels tall: how much of each pixel it covers, from 0 to 255."""
     line = " ".join(text.split())[:_MAX_LETTERS]

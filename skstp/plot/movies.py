@@ -14,7 +14,7 @@ from skstp.hierarchy import Hierarchy
 from skstp.io.atomic import atomic_path, check_not_input
 from skstp.io.libsvx import label_colours
 from skstp.io.video import Video, shrink
-from skstp.plot.drawing import draw_regions, draw_tubes
+from skstp.plot.drawing import draw_regions, draw_tubes_on
 from skstp.plot.encoding import ENCODINGS, LONGEST_SIDE, encoder, even_shape, naming_failures, stored_rate
 from skstp.plot.footage import best_of_shots, check_record, frame_rate, hierarchy_frames, shot_frames, video_of
 from skstp.runtime.progress import report
@@ -86,7 +86,8 @@ def write_tubes_video(
     source = video_of(first, video)
     with movie_writer(path, frame_rate(source) if fps is None else fps, overwrite, source) as append:
         for shot, index, frame in shot_frames(chain([first], shots), video):
-            append(draw_tubes(frame, shot, index, masks=masks, max_side=max_side))
+            frame_shape = source.input_shape or frame.shape[:2]
+            append(draw_tubes_on(shrink(frame, max_side), frame_shape, shot, index, masks=masks))
 
 
 def write_supervoxel_video(

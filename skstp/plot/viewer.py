@@ -25,7 +25,16 @@ from skstp.tubes import Tubes
 
 _TOP, _MAX_FRAMES, _MAX_SIDE = 1000, 3000, 960
 # No frame depends on a later one, and a keyframe is never far, so a browser finds any frame quickly and exactly.
-_ENCODING = ENCODINGS[".mp4"]._replace(options=ENCODINGS[".mp4"].options | {"crf": "27", "bf": "0", "g": "24"})
+# The page may be mailed, so it spends a little more time than the overlay does on being small.
+_OPTIONS = {"crf": "28", "bf": "0", "g": "24", "coder": "cabac"}
+_ENCODING = ENCODINGS[".mp4"]._replace(options=ENCODINGS[".mp4"].options | _OPTIONS)
+_CHUNK_BYTES = 3 * 2**18  # a multiple of 3, so that the chunks' Base64 can be joined
+
+
+def _in_base64(path: Path) -> Iterator[str]:
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            yield b64encode(chunk).decode()
 
 
 @contextmanager
@@ -55,7 +64,9 @@ def _page_writer(
             def add(index: int, frame: np.ndarray) -> None:
                 if index % content.step == 0:
                     small = shrink(frame, max_side)
-                    append(cv2.resize(small, even_shape(small.shape)[::-1]))  # The page stretches it back.
+                    if (shape := even_shape(small.shape)) != small.shape[:2]:
+                        small = cv2.resize(small, shape[::-1])  # The page stretches it back.
+                    append(small)
                 report("page", next(counter))
 
             yield content.shots, add
@@ -66,8 +77,8 @@ def _page_writer(
             title=Path(source.name).name if title is None else title,
             clip=content.describe() | {"fps": float(rate)},
             step=content.step,
-            movie=b64encode(movie.read_bytes()).decode(),
-            frames=b" ".join(map(b64encode, chain.from_iterable(content.frames))).decode(),
+            movie=_in_base64(movie),
+            frames=(b64encode(frame).decode() for frame in chain.from_iterable(content.frames)),
             modules=import_map("review"),
         )
 
@@ -143,4 +154,4 @@ def write_page_and_video(
         with movie_writer(overlay, frame_rate(source), overwrite, source, n_jobs) as append:
             for shot, index, frame in shot_frames(best_of_shots(shots(), top), video):
                 add(index, small := shrink(frame, max_side))
-                append(draw_tubes_on(small, frame.shape[:2], shot, index))
+                append(draw_tubes_on(small, source.input_shape or frame.shape[:2], shot, index))

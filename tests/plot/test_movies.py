@@ -135,3 +135,12 @@ def test_a_disk_that_fills_at_the_very_end_is_noticed(tubes, tmp_path, suffix):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert list(tmp_path.iterdir()) == [whole]
+
+
+@pytest.mark.parametrize("row", [8, 9])
+def test_a_thin_line_keeps_its_colour_on_any_row(tmp_path, row):
+    video = np.full((2, 32, 32, 3), 100, np.uint8)
+    video[:, row] = 255, 0, 0
+    write_tubes_video(Tubes([[0, 0, 1, 1]] * 2), tmp_path / "out.mp4", video, top=0)
+    red, green, _ = decode(tmp_path / "out.mp4")[0][:, row].mean(axis=(0, 1))
+    assert red - green > 80

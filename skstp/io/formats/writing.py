@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ TOLERANCE = 0.05
 _CLASS_NUMBER = re.compile(r"0|[1-9][0-9]{0,3}")
 
 
+@lru_cache(2**13)  # The same pixels and scores come up in row after row.
 def plain(number: float) -> str:
     """Return the shortest decimal that reads back as the same float32."""
     if abs(number) < 2**24 and number == int(number):  # the usual case, and a much quicker one
@@ -43,7 +45,13 @@ def by_frame(tubes: Tubes) -> Iterator[tuple[int, list[int]]]:
 
 def rows_of(shots: Iterable[Tubes]) -> Iterator[Row]:
     """Yield all boxes, frame by frame."""
-    return (row_at(tubes, index, column) for tubes in shots for column, found in by_frame(tubes) for index in found)
+    for tubes in shots:
+        ids, scores, names = tubes.ids.tolist(), tubes.scores.tolist(), tubes.names or [""] * len(tubes)
+        for column, found in by_frame(tubes):
+            frame = tubes.start + column * tubes.stride
+            boxes, occluded = tubes.boxes[found, column].tolist(), tubes.occluded[found, column].tolist()
+            for index, box, is_occluded in zip(found, boxes, occluded, strict=True):
+                yield Row(ids[index], frame, tuple(box), scores[index], names[index], is_occluded)
 
 
 def common_step(frames: Any) -> int:
