@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import skstp
+from skstp.cli.startup import import_sklearn_alone
 
 _ONLY_IN_FIT = re.compile(r".*(estimator(__.*)?|__cv)")
 _OWN_OPTIONS = {"n_proposals": "--proposals", "random_state": "--seed"}
@@ -151,6 +152,7 @@ def configure(pipe: Any, settings: list[str] | None = None, **shared: Any) -> An
 
 def fitted_pipeline(preset: str, settings: list[str] | None, cache: Path | None = None, **shared: Any) -> Any:
     """Return the checked pipeline of ``--preset``, ``--set`` and ``--cache``, for a command that does not fit it."""
+    import_sklearn_alone()
     from skstp.presets.accurate import load_networks
 
     pipe = configure(skstp.load_pipeline(preset), settings, **shared, **({"memory": cache} if cache else {}))
