@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from skstp.tubes import Tubes
 
 PAGE = "index.html"
-_MAX_SIDE = 960
+MAX_SIDE = 960
 
 
 def picture_names(overlay: Overlay, page: bool) -> list[str]:
@@ -28,12 +28,15 @@ def write_pictures(
     n_jobs: int,
 ) -> None:
     """Write those of the overlay and the page that are among ``names``. Together they take one pass over the video."""
+    from skstp.runtime.threads import single_threaded
+
     overlay = next((folder / name for name in names if Path(name).stem == "overlay"), None)
-    if overlay and PAGE in names:
-        skstp.plot.write_page_and_video(
-            shots, folder / PAGE, overlay, video, top=top, max_side=_MAX_SIDE, n_jobs=n_jobs
-        )
-    elif overlay:
-        skstp.plot.write_tubes_video(shots(), overlay, video, top=top, max_side=_MAX_SIDE)
-    elif PAGE in names:
-        skstp.plot.write_tubes_page(shots(), folder / PAGE, video, max_side=_MAX_SIDE)
+    with single_threaded():
+        if overlay and PAGE in names:
+            skstp.plot.write_page_and_video(
+                shots, folder / PAGE, overlay, video, top=top, max_side=MAX_SIDE, n_jobs=n_jobs
+            )
+        elif overlay:
+            skstp.plot.write_tubes_video(shots(), overlay, video, top=top, max_side=MAX_SIDE)
+        elif PAGE in names:
+            skstp.plot.write_tubes_page(shots(), folder / PAGE, video, max_side=MAX_SIDE)

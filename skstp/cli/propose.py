@@ -16,12 +16,13 @@ import skstp
 from skstp.cli import options
 from skstp.cli.console import counted, print_result, say
 from skstp.cli.options import Overlay, TubeFormat
-from skstp.cli.pictures import picture_names, write_pictures
+from skstp.cli.pictures import MAX_SIDE, picture_names, write_pictures
 from skstp.cli.progress import progress_bars
 from skstp.cli.results import Workspace
 from skstp.io.outputs import OutputFolder
 
 if TYPE_CHECKING:
+    from skstp.cli.spool import FrameSpool
     from skstp.io.video import Video
     from skstp.tubes import Tubes
 
@@ -90,6 +91,8 @@ class Job:
 
     def run(self, video: "Video", folder: Path) -> dict[str, Any]:
         """Write what is not yet there of a video's results, and return a summary of them."""
+        from skstp.cli.spool import FrameSpool
+
         exports = [_EXPORTS[kind] for kind in dict.fromkeys([TubeFormat.SKSTP, *self.formats])]
         names = [*exports, *picture_names(self.overlay, self.page)]
         length = video.estimated_length
@@ -97,28 +100,35 @@ class Job:
             settings = self._settings(video)
             output = OutputFolder(folder, "propose", names, self.overwrite, [video, preset_file(self.preset)], settings)
             workspace = Workspace(folder, settings, video.start)
-            with output.writing(then=workspace.remove) as new:
+            with output.writing(then=workspace.remove) as new, closing(FrameSpool(video, MAX_SIDE)) as spool:
                 if TUBES in (missing := output.check()):
-                    self._find_tubes(video, workspace)
+                    self._find_tubes(video, workspace, spool if len(names) > len(exports) else None)
                 shots = workspace.shots if TUBES in missing else lambda: skstp.io.read_shots(folder / TUBES)
-                self._write(shots, new, missing, video)
+                self._write(shots, new, missing, video, spool)
                 summary = [{"start": shot.start, "frames": shot.n_frames, "tubes": len(shot)} for shot in shots()]
         return {"video": video.name, "shots": summary, "files": [str(folder / name) for name in names]}
 
-    def _write(self, shots: Callable[[], Iterator["Tubes"]], folder: Path, names: list[str], video: "Video") -> None:
+    def _write(
+        self,
+        shots: Callable[[], Iterator["Tubes"]],
+        folder: Path,
+        names: list[str],
+        video: "Video",
+        spool: "FrameSpool",
+    ) -> None:
         whole = skstp.io.open_video(video.name, allow_partial=video.allow_partial)  # shots count from its frame 0
         for kind, name in _EXPORTS.items():
             if name in names:
                 skstp.io.write_tubes(shots(), folder / name, kind, video=whole, classes=self.classes)
         is_unranked = not all(getattr(step, "rank", True) for step in self.pipeline)
         top = _UNRANKED_TOP if self.top == "auto" and is_unranked else self.top
-        write_pictures(shots, folder, names, whole, top, self.n_jobs)
+        write_pictures(shots, folder, names, spool.in_place_of(whole), top, self.n_jobs)
 
     def _settings(self, video: "Video") -> dict[str, Any]:
         own = {"proposals": self.n_proposals, "seed": self.seed, "split-shots": self.split_shots, "top": self.top}
         return run_settings(video, self.preset, self.settings, self.classes) | own
 
-    def _find_tubes(self, video: "Video", workspace: Workspace) -> None:
+    def _find_tubes(self, video: "Video", workspace: Workspace, spool: "FrameSpool | None") -> None:
         from skstp.io.video import NoFramesError
 
         for other in workspace.others():
@@ -128,9 +138,8 @@ class Job:
             say(f"resuming {video.name} at frame {frame}")
         with suppress(*[NoFramesError] * (n_done > 0)):  # the earlier run had reached the end
             rest = skstp.io.open_video(video, start=n_done)
-            for shot in skstp.propose_shots(
-                rest, self.n_proposals, self.pipeline, self.seed, self.n_jobs, split_shots=self.split_shots
-            ):
+            keywords: Any = {"split_shots": self.split_shots, "on_frame": spool.add if spool and not n_done else None}
+            for shot in skstp.propose_shots(rest, self.n_proposals, self.pipeline, self.seed, self.n_jobs, **keywords):
                 workspace.add(shot)
 
 

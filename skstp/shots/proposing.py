@@ -20,7 +20,7 @@ from skstp.refinement.refiner import MaskRefiner
 from skstp.runtime.estimator import integer
 from skstp.runtime.threads import single_threaded
 from skstp.shots.linking import POOL, Linker
-from skstp.shots.windows import windows
+from skstp.shots.windows import OnFrame, windows
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
 from skstp.tubes import Tubes
 from skstp.tubes.ids import with_distinct_ids
@@ -69,13 +69,17 @@ def _overlap(size: int) -> int:
     return min(_OVERLAP, max(size // 8, min(4, size // 2)))
 
 
-def _shots(video: Video, pipe: Pipeline, split_shots: bool | None, size: int) -> Iterator[Tubes]:
+def _shots(
+    video: Video, pipe: Pipeline, split_shots: bool | None, size: int, on_frame: OnFrame | None = None
+) -> Iterator[Tubes]:
     last = _proposer_place(pipe)
     proposer, overlap = pipe[last], _overlap(size)
     count = proposer.n_proposals
     pooling = copy(proposer).set_params(n_proposals=count if count == "auto" else max(count, POOL))
     split_shots = bool(getattr(proposer, "rank", True)) if split_shots is None else split_shots
-    stream = windows(video, resolution=pipe[0].resolution, size=size, overlap=overlap, split_shots=split_shots)
+    stream = windows(
+        video, resolution=pipe[0].resolution, size=size, overlap=overlap, split_shots=split_shots, on_frame=on_frame
+    )
 
     def describe(frames: Video, first: int) -> Any:
         hierarchy = pipe[0].transform([frames])[0]
@@ -122,6 +126,7 @@ def propose_shots(
     crop: Sequence[int] | None = None,
     window: int = WINDOW,
     allow_partial: bool = False,
+    on_frame: OnFrame | None = None,
 ) -> Iterator[Tubes]:
     """Stream a video of any length, and yield the tubes of each shot.
 
@@ -134,6 +139,9 @@ def propose_shots(
     window : int, default 192
         The most frames held at once, which sets the peak memory. A longer shot is done in overlapping windows,
         whose tubes are linked.
+    on_frame : callable, optional
+        Called with each chosen frame in turn, uint8 RGB at the input's size, so that other work on the frames need
+        not decode them again. It must not change them.
 
     Yields
     ------
@@ -144,7 +152,7 @@ def propose_shots(
     """
     handle = open_video(video, start=start, stop=stop, stride=stride, crop=crop, allow_partial=allow_partial)
     pipe = _configure(preset, n_proposals, random_state, n_jobs)
-    return _shots(handle, pipe, split_shots, _window_size(window, pipe))
+    return _shots(handle, pipe, split_shots, _window_size(window, pipe), on_frame)
 
 
 def _share_out(shots: list[Tubes], n_proposals: int | str) -> Tubes:

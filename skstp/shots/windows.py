@@ -1,6 +1,6 @@
 """Deal a video out in windows that end at cuts, decoding each frame once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 
 import numpy as np
@@ -10,6 +10,8 @@ from skstp.io.video import Video, shrink
 from skstp.runtime import progress
 from skstp.shots.cuts import mark_cuts
 
+OnFrame = Callable[[np.ndarray], object]
+
 
 class _Feed:
     """A video's shrunk frames, with a view of the next one."""
@@ -17,14 +19,16 @@ class _Feed:
     upcoming: np.ndarray | None
     at_boundary: bool  # of a shot, or of the video
 
-    def __init__(self, video: Video, resolution: int | None, split_shots: bool) -> None:
-        self.length, self.n_taken = video.estimated_length, 0
+    def __init__(self, video: Video, resolution: int | None, split_shots: bool, on_frame: OnFrame | None) -> None:
+        self.length, self.n_taken, self._on_frame = video.estimated_length, 0, on_frame
         frames = (self._shrink(frame, resolution) for frame in video.frames())
         self._marked = mark_cuts(frames) if split_shots else ((frame, False) for frame in frames)
         self._advance()
 
     def _shrink(self, frame: np.ndarray, resolution: int | None) -> np.ndarray:
         self.input_shape = frame.shape[:2]
+        if self._on_frame:
+            self._on_frame(frame)
         return shrink(frame, resolution)
 
     def _advance(self) -> None:
@@ -87,14 +91,14 @@ class Window:
 
 
 def windows(
-    video: Video, *, resolution: int | None, size: int, overlap: int, split_shots: bool
+    video: Video, *, resolution: int | None, size: int, overlap: int, split_shots: bool, on_frame: OnFrame | None = None
 ) -> Iterator[tuple[Window, Video]]:
     """Yield windows of at most ``size`` frames, each with a handle on it that is good until the next is drawn.
 
     Those of one shot share ``overlap`` frames, which is at most half of ``size``. The last shares more if it would
     otherwise be shorter than that half. Where they fall depends only on the shot.
     """
-    feed = _Feed(video, resolution, split_shots)
+    feed = _Feed(video, resolution, split_shots, on_frame)
     earlier: list[np.ndarray] = []
     while feed.upcoming is not None:
         window = Window(feed, earlier, overlap, size)
