@@ -1,16 +1,13 @@
-"""ZIP archives of NumPy arrays and JSON, and a reader that takes nothing in them on trust."""
+"""A reader of ZIP archives of NumPy arrays and JSON, which takes nothing in them on trust."""
 
 import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, Any
-from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
-
-from skstp.masks.store import Arrays
 
 MAX_BYTES = 2**34
 """The most that one array may unpack to, which is the superpixels of an hour of video at 400×225."""
@@ -33,18 +30,6 @@ def check_frame_shape(height: int, width: int) -> tuple[int, int]:
     is_sound = min(height, width) > 0 and height * width <= MAX_PIXELS
     require(is_sound, f"frames with sides of {width}×{height} are empty or past the limit of {MAX_PIXELS:,} pixels")
     return height, width
-
-
-def new_archive(path: Path, compress: bool = True) -> ZipFile:
-    """Start a ZIP archive at the quickest compression, which label maps need no more than."""
-    return ZipFile(path, "w", ZIP_DEFLATED if compress else ZIP_STORED, compresslevel=1)
-
-
-def write_arrays(archive: ZipFile, arrays: Arrays, folder: str = "") -> None:
-    """Add arrays to an archive as ``.npy`` members."""
-    for name, array in arrays.items():
-        with archive.open(f"{folder}{name}.npy", "w", force_zip64=True) as member:
-            np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 @contextmanager

@@ -4,11 +4,12 @@ import io
 import tempfile
 import threading
 import weakref
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from skstp.masks.archiving import new_archive, write_arrays
 
 Arrays = dict[str, np.ndarray]
 _IN_MEMORY = 16 * 2**20
@@ -39,10 +40,11 @@ class ArrayStore:
 
     def put(self, arrays: Arrays, compress: bool = True) -> int:
         """Store arrays, and return their slot."""
-        np.savez(buffer := io.BytesIO(), **arrays)  # type: ignore[arg-type]
-        return self._append(zlib.compress(buffer.getbuffer(), level=int(compress)))
+        with new_archive(buffer := io.BytesIO(), compress) as archive:
+            write_arrays(archive, arrays)
+        return self._append(buffer.getvalue())
 
     def get(self, slot: int) -> Arrays:
         """Return the arrays in a slot."""
-        with np.load(io.BytesIO(zlib.decompress(self._blob(slot))), allow_pickle=False) as stored:
+        with np.load(io.BytesIO(self._blob(slot)), allow_pickle=False) as stored:
             return dict(stored)

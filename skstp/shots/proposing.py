@@ -97,8 +97,8 @@ def _shots(
                 if ends_shot:
                     return locate(proposer.predict(graphs)[0], first)
                 linker = Linker(overlap, count, proposer.full_duration)
-            linker.add(pooling.predict(graphs)[0], window.first - first)
-            del graphs  # or it would outlive the next window's pixel work
+            # The graph is let go before the tubes are packed, which keeps the peak of memory lower.
+            linker.add(pooling.predict([graphs.pop()])[0], window.first - first)
             if ends_shot:
                 return locate(linker.finish(), first)
         return None

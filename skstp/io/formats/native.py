@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from skstp.io.archives import ArchiveReader, DamageError, new_archive, require, write_arrays
+from skstp.io.archives import ArchiveReader, DamageError, require
 from skstp.io.formats.native_masks import read_masks, write_masks
 from skstp.io.formats.rows import Hints
 from skstp.io.formats.versions import check_version
 from skstp.io.formats.writing import reaches_end
 from skstp.io.video import Video
+from skstp.masks.archiving import new_archive, write_arrays
 from skstp.masks.packing import MaskStore
 from skstp.tubes import Tubes, frame_shape_of
 from skstp.tubes.boxes import MAX_BOXES

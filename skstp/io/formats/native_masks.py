@@ -9,8 +9,9 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from skstp.io.archives import MAX_BYTES, ArchiveReader, check_frame_shape, require, write_arrays
+from skstp.io.archives import MAX_BYTES, ArchiveReader, check_frame_shape, require
 from skstp.masks import TubeMask
+from skstp.masks.archiving import write_arrays
 from skstp.masks.cropped import shape_of
 from skstp.masks.packing import MaskStore, StoredMask, basis_of, pack_masks, unpack_masks
 from skstp.masks.piecewise import Piece, PiecewiseMask, pieces_of
