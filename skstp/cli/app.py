@@ -14,7 +14,7 @@ from skstp.cli.export import export
 from skstp.cli.follow import follow
 from skstp.cli.propose import propose
 from skstp.cli.segment import segment
-from skstp.cli.startup import spare_the_collector
+from skstp.cli.startup import tune_process
 from skstp.cli.tune import tune
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
@@ -42,7 +42,7 @@ def overview(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     if arguments is None:  # the process is ours
-        spare_the_collector()
+        tune_process()
     with interrupt.watch(), short_messages():
         try:
             code = typer.main.get_command(app).main(arguments, "skstp", standalone_mode=False) or 0
