@@ -12,6 +12,7 @@ from contextlib import closing, nullcontext, suppress
 from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
+import cloudpickle
 from joblib import effective_n_jobs, parallel_config
 from joblib.parallel import ThreadingBackend
 
@@ -155,7 +156,7 @@ class _Pool:
             self._busy[worker], task = self._waiting.popleft()
             self._bars.begin(self._busy[worker], self._names[self._busy[worker]])
             with suppress(ConnectionError):  # The worker has just ended, which its pipe will tell.
-                worker.pipe.send(task)
+                worker.pipe.send_bytes(cloudpickle.dumps(task))
 
     def _collect(self) -> None:
         """Pass on what the workers say, until one has a result."""
