@@ -34,10 +34,16 @@ def _new_bars() -> Any:
     )
 
 
-def _showing(bars: Any) -> AbstractContextManager[Any]:
+@contextmanager
+def _showing(bars: Any) -> Iterator[None]:
     from rich.live import Live
 
-    return Live(bars, console=bars.console, refresh_per_second=10, transient=True, redirect_stdout=False)
+    live = Live(bars, console=bars.console, refresh_per_second=10, transient=True, redirect_stdout=False)
+    try:
+        live.start(refresh=True)  # A Ctrl-C within this must not leave the cursor hidden.
+        yield
+    finally:
+        live.stop()
 
 
 def _update(bars: Any, bar: int, done: int, total: int | None, **fields: Any) -> None:
