@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from skstp.masks.cropped import PlacedMask, shape_of
 from skstp.masks.lazy import SuperpixelMask, TubeMask
+from skstp.masks.run_maps import RunMaps
 from skstp.masks.runs import RunLengthMask, to_runs
 from skstp.masks.store import Arrays, ArrayStore
 from skstp.superpixels import Superpixels
@@ -16,16 +18,10 @@ _SLOTS_IN_MEMORY = 4  # the masks of one frame may lie in several slots, one for
 
 
 def _pack_superpixels(superpixels: Superpixels) -> Arrays:
-    """Store the maps as runs along their rows, which are much quicker to compress than the pixels."""
-    maps, labels, lengths = superpixels.maps, [], []
-    is_first = np.ones(maps.shape[1:], bool)
-    for frame in maps:  # all at once would take more memory than the maps do
-        np.not_equal(frame[:, 1:], frame[:, :-1], out=is_first[:, 1:])
-        labels.append(frame.ravel()[firsts := np.flatnonzero(is_first)])
-        lengths.append(np.diff(firsts, append=frame.size).astype(np.min_scalar_type(maps.shape[2])))
+    maps = RunMaps.of(superpixels.maps)
     return {
-        "labels": np.concatenate(labels),
-        "lengths": np.concatenate(lengths),
+        "labels": maps.labels,
+        "lengths": maps.lengths,
         "maps_shape": np.array(maps.shape),
         "offsets": superpixels.offsets,
         "shape": np.array(superpixels.frame_shape),
@@ -77,16 +73,16 @@ def pack_runs(runs: Sequence[Sequence[np.ndarray]], frame_shape: tuple[int, ...]
     return {"runs": joined, "counts": counts, "shape": np.array(frame_shape)}
 
 
-def unpack_masks(arrays: Arrays) -> list[TubeMask]:
-    """Invert `pack_masks`."""
+def unpack_masks(arrays: Arrays, lazily: bool = False) -> list[TubeMask]:
+    """Invert `pack_masks`. With ``lazily``, the maps of superpixels stay `RunMaps`."""
     height, width = arrays["shape"].tolist()
     if "crop" in arrays:
         crop = tuple(arrays["crop"].tolist())
         inner = {name: array for name, array in arrays.items() if name != "crop"} | {"shape": np.array(shape_of(crop))}
-        return [PlacedMask(mask, crop, (height, width)) for mask in unpack_masks(inner)]
+        return [PlacedMask(mask, crop, (height, width)) for mask in unpack_masks(inner, lazily)]
     if "members" in arrays:
-        maps = arrays["labels"].repeat(arrays["lengths"]).reshape(arrays["maps_shape"])
-        shared = Superpixels(maps, arrays["offsets"], (height, width))
+        maps: Any = RunMaps(arrays["labels"], arrays["lengths"], tuple(arrays["maps_shape"].tolist()))
+        shared = Superpixels(maps if lazily else maps.unpack(), arrays["offsets"], (height, width))
         return [SuperpixelMask(shared, members) for members in arrays["members"]]
     counts = arrays["counts"]
     tubes = np.split(arrays["runs"], counts.sum(axis=1).cumsum()[:-1])
@@ -104,7 +100,7 @@ class MaskStore(ArrayStore):
     def masks(self, slot: int) -> Sequence[TubeMask]:
         """Return the masks packed in a slot. Only those of the slots that were used last stay in memory."""
         used = dict(self._last_used)
-        used[slot] = masks = used.pop(slot, None) or unpack_masks(self.get(slot))
+        used[slot] = masks = used.pop(slot, None) or unpack_masks(self.get(slot), lazily=True)
         self._last_used = tuple(used.items())[-_SLOTS_IN_MEMORY:]
         return masks
 

@@ -66,6 +66,7 @@ def _read_unions(archive: ArchiveReader, folder: str, n_tubes: int) -> Arrays:
     counts = np.maximum.reduceat(labels, np.append(0, lasts[:-1] + 1)).astype(np.int64) + 1
     require(np.array_equal(offsets, np.append(0, counts.cumsum())), f"the offsets in {folder} do not match the labels")
     require(8 * members.shape[1] >= offsets[-1], f"the masks in {folder} leave out superpixels")
+    lengths = lengths.astype(np.min_scalar_type(max(width, lengths.max())))
     return {"maps_shape": maps_shape, "labels": labels, "lengths": lengths, "offsets": offsets, "members": members}
 
 
