@@ -57,8 +57,10 @@ def _predict(
 
     predictions: dict[int, Scored] = {}
     for number, (train, test) in enumerate(folds, 1):
-        with progress_bars(f"fitting fold {number} of {len(folds)}"):
-            fitted = fit_clone(pipe, data.videos, data.tubes, data.groups, train) if len(train) else pipe
+        fitted = pipe
+        if len(train):
+            with progress_bars(f"fitting fold {number} of {len(folds)}"):
+                fitted = fit_clone(pipe, data.videos, data.tubes, data.groups, train)
         tasks = [partial(_score, fitted, data.videos[i], data.tubes[i], data.names[i], n_proposals) for i in test]
         names = [data.names[index] for index in test]
         scored = all_side_by_side(tasks, names, options.jobs_across_videos(pipe, n_jobs))
