@@ -19,6 +19,7 @@ from skstp.tubes import Tubes, box_iou, interpolate_boxes
 
 _LEAST_ARRIVAL = 0.5  # the overlap of a track with the next given object, below which it went astray
 _TIGHT = 0.8  # the overlap of a given box with its mask's, below which the user draws boxes in another way
+_USUALLY_TIGHT = 0.86  # the mean of that overlap over an object's given frames, below which they say more than masks do
 _NEAR = 0.3  # the overlap of the two trackers' boxes, if they are on one object
 _MOST_HIDDEN = 48  # frames, after which an object is no longer looked for
 _FADING = 30  # frames over which a given box's difference to its mask's is forgotten
@@ -57,7 +58,8 @@ class ShotRefollower:
 
     The other's tubes stay where the object is too small, and between two given frames if the network does not arrive
     from the first at the second. Its boxes also stay there if it trusts them more than the network's arrival merits,
-    as with people who walk straight. Past the last given frame the two boxes are averaged if the user's are not tight.
+    as with people who walk straight, and if the given boxes are not those around masks, as with the legs of flies. Past
+    the last given frame, the two boxes are then averaged.
     """
 
     def __init__(self, tubes: Tubes, given: Tubes, video: Video, networks: Networks, spacing: int) -> None:
@@ -72,6 +74,9 @@ class ShotRefollower:
         firsts, lasts = is_given.argmax(axis=1), frames[-1] - is_given[:, ::-1].argmax(axis=1)
         forward = enumerate(open_video(self._video, start=int(firsts.min())).frames(), firsts.min())
         self._pass(forward, is_given, frames < lasts[:, None], 1, extend, n_jobs)
+        fits = np.where(is_given, self._confidence, 0)  # which is 0 where the object is too small, too
+        is_loose = fits.sum(axis=1) < _USUALLY_TIGHT * np.count_nonzero(fits, axis=1)
+        self._shares[is_loose[:, None] & (frames < lasts[:, None])] = 0
         if extend and firsts.any():
             is_first = is_given & (frames == firsts[:, None]) & (frames > 0)
             self._pass(_backward(self._video, int(firsts.max())), is_first, np.zeros_like(is_first), -1, True, n_jobs)

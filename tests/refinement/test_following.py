@@ -73,6 +73,12 @@ def test_boxes_that_the_network_cannot_match_come_from_the_other_tracker():
     assert mask_overlap(tubes.mask(0), TRUTH.mask(0)) > 0.93
 
 
+def test_boxes_that_are_loose_as_a_rule_do_not_follow_the_masks_where_two_are_tight():
+    given = given_at(TRUTH[0], [0, 9, 15, 21, 29])
+    given[:, 15:] += np.array([-4, -4, 4, 4])
+    np.testing.assert_array_equal(follow(VIDEO, given).boxes, skstp.follow(VIDEO, given, "fast").boxes)
+
+
 def test_an_object_that_is_too_small_is_followed_as_without_networks(encoded):
     video, truth = film((40, 40, 2, 0), radius=2)
     given = given_at(truth, [3])
