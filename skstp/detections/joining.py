@@ -12,6 +12,9 @@ _COPY = 0.85  # the spatio-temporal IoU of two tubes that say the same
 _LEAST_SCORE = 0.25  # of a tube that the detector does not confirm, in a clip whose other movers it knows
 _LEAST_MATCH = 0.25  # the overlap of the first tube with the box around its tracks, below which it is mostly scenery
 _LEAST_HELD = 0.7  # the share of its main track's box that it must hold, if that track is about as long
+_LEAST_SEEN = 0.1  # the mean overlap of the first tube with the best detections, below which nothing is found on it
+_N_NEXT, _AGREED = 20, 0.5  # how many tubes may confirm a track, and their spatio-temporal IoU with it
+_SURE = 0.72  # the score of a long track whose detections have a probability of about 0.96
 _LEAST_COVER = 0.8  # the share of its tracks' frames that it must have
 
 
@@ -26,13 +29,14 @@ def append_tubes(tubes: Tubes, more: Tubes) -> Tubes:
     return replace(joined, masks=(*(tubes.masks or ()), *(more.masks or ())))
 
 
+def _overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return the spatio-temporal IoU of a tube's boxes with each of ``others`` (n, n_frames, 4)."""
+    return box_iou(boxes, others).sum(axis=1) / (~np.isnan(boxes[:, 0]) | ~np.isnan(others[..., 0])).sum(axis=1)
+
+
 def novel(boxes: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Return the rows of those tubes' boxes (n, n_frames, 4) that are no near copy of a known tube's."""
-    either = (~np.isnan(each[:, 0]) | ~np.isnan(known[..., 0]) for each in boxes)
-    overlaps = [
-        box_iou(each, known).sum(axis=1) / frames.sum(axis=1) for each, frames in zip(boxes, either, strict=True)
-    ]
-    return np.flatnonzero([each.max(initial=0) < _COPY for each in overlaps])
+    return np.flatnonzero([_overlaps(each, known).max(initial=0) < _COPY for each in boxes])
 
 
 def carried(tracks: Tubes) -> np.ndarray:
@@ -87,6 +91,28 @@ def _contest(head: Tubes, tracks: Tubes, is_trusted: bool) -> tuple[list[int], n
     return kept, joins, mains
 
 
+def _first_track(ranked: Tubes, tracks: Tubes, joins: np.ndarray) -> int | None:
+    """Return the track that should lead, if the detector finds nothing on the first tube, which may then be scenery.
+
+    It must score higher, and match one of the next tubes: two unlike methods then agree on it.
+    """
+    if (
+        not len(ranked)
+        or box_iou(ranked.boxes[0], tracks.boxes).max(axis=0, initial=0).sum() > _LEAST_SEEN * ranked.present[0].sum()
+    ):
+        return None
+    rows = np.flatnonzero(joins & (tracks.scores > ranked.scores[0])).tolist()
+    agreed = [row for row in rows if _overlaps(tracks.boxes[row], ranked.boxes[:_N_NEXT]).max() > _AGREED]
+    return max(agreed, key=lambda row: tracks.scores[row], default=None)
+
+
+def _namesakes(head: Tubes, tracks: Tubes) -> dict[int, int]:
+    """Return the sure track on each tube that has one. It may be no primary one, such as a boat that is followed."""
+    sure = np.flatnonzero(tracks.scores > _SURE)
+    overlaps = {row: _overlaps(boxes, tracks.boxes[sure]) for row, boxes in enumerate(head.boxes)}
+    return {row: int(sure[each.argmax()]) for row, each in overlaps.items() if each.max(initial=0) > _LEAST_MATCH}
+
+
 def join_tracks(ranked: Tubes, tracks: Tubes, is_trusted: bool) -> Tubes:
     """Return one list. After its head, the other tracks and the other ranked tubes take turns.
 
@@ -97,13 +123,16 @@ def join_tracks(ranked: Tubes, tracks: Tubes, is_trusted: bool) -> Tubes:
     kept, joins, mains = _contest(ranked[ranked.primary], tracks, is_trusted)
     offset, scores = len(ranked), np.append(ranked.scores, tracks.scores)
     head = [*kept, *(offset + np.flatnonzero(joins))]
-    first = offset + mains[0] if 0 in mains and 0 not in kept else 0  # the ranker knows best which object matters most
+    # As a rule the ranker knows best which object matters most.
+    leader = mains[0] if 0 in mains and 0 not in kept else _first_track(ranked, tracks, joins)
+    first = 0 if leader is None else offset + leader
     head.sort(key=lambda row: (row != first, -scores[row]))
     others = offset + np.argsort(-tracks.scores, kind="stable"), range(offset)
     turns = zip_longest(*([row for row in rows if row not in head] for rows in others))
     order = np.array([*head, *(row for row in chain(*turns) if row is not None)], int)
 
     if tracks.names:
+        mains = _namesakes(ranked[ranked.primary], tracks) | mains
         ranked = ranked.rename({int(ranked.ids[row]): tracks.names[main] for row, main in mains.items()})
     joined = append_tubes(ranked, tracks)[order]
     return replace(joined, primary=np.arange(len(order)) < len(head), ids=np.arange(len(order)))

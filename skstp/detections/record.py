@@ -1,6 +1,6 @@
 """The detections of one frame."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +39,10 @@ class FrameDetections(NamedTuple):
         found = found.take(np.argsort(-found.scores, kind="stable"))
         repeats = np.tril(box_iou(found.boxes[:, None], found.boxes) > _SAME_IOU, -1)
         return found.take(np.flatnonzero(~repeats.any(axis=1)))
+
+
+def concatenate(found: Iterable[FrameDetections]) -> FrameDetections:
+    return FrameDetections(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def _columns(result: Any) -> dict[str, np.ndarray]:

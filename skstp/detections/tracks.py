@@ -1,19 +1,23 @@
 """From the detections of keyframes to tubes."""
 
-from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from skstp.detections.record import FrameDetections
-from skstp.foreground.association import Track, find_tracklets, link_tracks
+from skstp.detections.linking import Sightings, link_tracklets
+from skstp.detections.record import FrameDetections, concatenate
+from skstp.foreground.association import Track, find_tracklets
 from skstp.foreground.detection import Detections
 from skstp.masks.runs import NO_RUNS, RunLengthMask
 from skstp.superpixels import Superpixels
 from skstp.tubes import Tubes, blank_boxes
 
-_N_BANDS = 3
+_BANDS = (0.15, 0.5, 0.9)  # from a box's top: the body and the legs, if it holds a person
+_N_LEVELS = 6  # of each of red, green and blue
+_COLOUR_SCALE = 450  # with which `find_tracklets` parts two boxes whose colours are 0.8 apart, of at most 1.41
 _LEAST_DETECTIONS = 3
 
 
@@ -35,9 +39,14 @@ def _middle(image: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 
 def band_colours(frame: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """Return the mean colour, in 8-bit Lab, of each box's top, middle and bottom: (n, 9)."""
-    bands = (cv2.resize(_middle(frame, box), (1, _N_BANDS), interpolation=cv2.INTER_AREA) for box in boxes)
-    return np.array([cv2.cvtColor(each, cv2.COLOR_RGB2LAB) for each in bands], np.float32).reshape(-1, 3 * _N_BANDS)
+    """Return the square roots of the colour histograms of each box's upper and lower band: (n, n_bins)."""
+    colours = np.empty((len(boxes), len(_BANDS) - 1, _N_LEVELS**3), np.float32)
+    for own, (x0, y0, x1, y1) in zip(colours, boxes, strict=True):
+        for band, (top, bottom) in enumerate(pairwise(y0 + (y1 - y0) * np.array(_BANDS))):
+            pixels = _middle(frame, np.array([x0, top, x1, bottom]))
+            counts = cv2.calcHist([pixels], [0, 1, 2], None, [_N_LEVELS] * 3, [0, 256] * 3).ravel()
+            own[band] = np.sqrt(counts / counts.sum() / len(own))
+    return colours.reshape(-1, colours.shape[1] * colours.shape[2])
 
 
 def box_motion(superpixels: Superpixels, flow: np.ndarray, box: np.ndarray, frames: range) -> np.ndarray:
@@ -49,36 +58,58 @@ def box_motion(superpixels: Superpixels, flow: np.ndarray, box: np.ndarray, fram
     return moved * np.divide(superpixels.frame_shape, superpixels.maps.shape[1:])[::-1]
 
 
+def _tracklets(keyframes: Sequence[Keyframe], superpixels: Superpixels, flow: np.ndarray) -> list[Track]:
+    """Chain the detections that plainly follow each other, once the flow has carried each to the next keyframe."""
+    times, found = [each.frame for each in keyframes], concatenate(each.found for each in keyframes)
+    steps = np.repeat(np.arange(len(times)), [len(each.colours) for each in keyframes])
+    spans = list(map(range, times, [*times[1:], times[-1]]))
+    motions = [box_motion(superpixels, flow, box, spans[step]) for box, step in zip(found.boxes, steps, strict=True)]
+    colours = _COLOUR_SCALE * np.concatenate([each.colours for each in keyframes])
+    return find_tracklets(Detections(steps, found.boxes, found.scores, colours), np.reshape(motions, (-1, 2)))
+
+
+def unsure_gaps(keyframes: list[Keyframe], superpixels: Superpixels, flow: np.ndarray, min_score: float) -> set[int]:
+    """Return the places of the keyframes after which a likely detection is lost, or a new one appears."""
+    steps = np.repeat(np.arange(len(keyframes)), [len(each.colours) for each in keyframes])
+    is_likely = np.concatenate([each.found.scores for each in keyframes]) >= min_score
+    tracklets = _tracklets(keyframes, superpixels, flow)
+    lost = {steps[track[-1]] for track in tracklets if is_likely[track[-1]]}
+    new = {steps[track[0]] - 1 for track in tracklets if is_likely[track[0]]}
+    return (lost | new) & {*range(len(keyframes) - 1)}
+
+
 def link_keyframes(
     keyframes: list[Keyframe], superpixels: Superpixels, flow: np.ndarray, max_cost: float, max_gap: int
 ) -> Tubes:
     """Return the tracks as tubes with boxes on keyframes alone. A box's ``confidence`` is its detection's score."""
-    times = np.array([each.frame for each in keyframes])
-    found = FrameDetections(*map(np.concatenate, zip(*(each.found for each in keyframes), strict=True)))
-    steps = np.repeat(np.arange(len(times)), [len(each.colours) for each in keyframes])
-    spans = list(map(range, times, [*times[1:], times[-1]]))
-    motions = [box_motion(superpixels, flow, box, spans[step]) for box, step in zip(found.boxes, steps, strict=True)]
-    scores = found.scores.clip(0.01, 1)
-    detections = Detections(steps, found.boxes, scores, np.concatenate([each.colours for each in keyframes]))
-    max_steps = max(2, min(len(times) - 1, max_gap * len(times) // superpixels.n_frames))
-    tracks = link_tracks(detections, find_tracklets(detections, np.reshape(motions, (-1, 2))), max_cost, max_steps)
+    times, found = [each.frame for each in keyframes], concatenate(each.found for each in keyframes)
+    frames = np.repeat(times, [len(each.colours) for each in keyframes])
+    velocities = [
+        box_motion(superpixels, flow, box, range(t, t + 1)) for box, t in zip(found.boxes, frames, strict=True)
+    ]
+    colours = np.concatenate([each.colours for each in keyframes])
+    sightings = Sightings(frames, found._replace(scores=found.scores.clip(0.01, 1)), colours, np.array(velocities))
+    max_gap = max(max_gap, 2 * (times[-1] - times[0]) // max(len(times) - 1, 1))  # a missed keyframe breaks no track
+    tracks = link_tracklets(
+        sightings, _tracklets(keyframes, superpixels, flow), max_cost, max_gap, superpixels.frame_shape[1]
+    )
     tracks = [track for track in tracks if len(track) >= min(_LEAST_DETECTIONS, (len(times) + 1) // 2)]
-    return _as_tubes(tracks, found._replace(scores=scores), times[steps], superpixels)
+    return _as_tubes(tracks, sightings, superpixels)
 
 
-def _as_tubes(tracks: list[Track], found: FrameDetections, frames: np.ndarray, superpixels: Superpixels) -> Tubes:
-    boxes, names, masks = blank_boxes(len(tracks), superpixels.n_frames), [], []
+def _as_tubes(tracks: list[Track], sightings: Sightings, superpixels: Superpixels) -> Tubes:
+    frames, found = sightings.frames, sightings.found
+    boxes, masks = blank_boxes(len(tracks), superpixels.n_frames), []
     confidence = np.full(boxes.shape[:2], np.nan)
     for row, track in enumerate(tracks):
         boxes[row, frames[track]], confidence[row, frames[track]] = found.boxes[track], found.scores[track]
-        names.append(Counter(found.names[track].tolist()).most_common(1)[0][0])
         runs = dict(zip(frames[track].tolist(), found.runs[track], strict=True))
         masks.append(RunLengthMask([runs.get(t, NO_RUNS) for t in range(boxes.shape[1])], superpixels.frame_shape))
     return Tubes(
         boxes,
         [found.scores[track].mean() for track in tracks],
         masks=masks if all(runs.size for runs in found.runs) else None,
-        names=names,
+        names=list(map(sightings.name_of, tracks)),
         confidence=confidence,
         frame_shape=superpixels.frame_shape,
     )

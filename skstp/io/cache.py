@@ -16,7 +16,7 @@ from skstp.io.atomic import atomic_path
 
 Arrays = dict[str, np.ndarray]
 _DECODERS = "av", "pillow", "tifffile"
-_PACKAGES = "flatten", "io", "masks", "networks", "pixels", "runtime", "tubes"
+_PACKAGES = "detections", "flatten", "io", "masks", "networks", "pixels", "runtime", "tubes"
 
 
 @cache

@@ -1,5 +1,6 @@
 """Boxes of the classes of COCO, from DETR (Carion et al., 2020)."""
 
+import json
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from skstp.io.cache import Arrays
+from skstp.networks.hub import CONFIG
 from skstp.networks.network import Memory, Network
 
 DETR = "facebook/detr-resnet-50"
@@ -38,12 +40,15 @@ class Detr(Network):
     """A DETR with a ResNet-50. Frames are scaled so that their longer side is ``size``."""
 
     model_type: ClassVar[str] = "detr"
+    supported: ClassVar[str] = "a whole DETR for object detection, with a ResNet-50 that is not dilated"
 
     def build(self, folder: Path, dtype: Any) -> Any:
         import torch
         from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
         config = DetrConfig.from_pretrained(folder)
+        if json.loads((folder / CONFIG).read_bytes()).get("dilation"):  # its weights would load, and find nonsense
+            raise ValueError(f"{self.model} has a dilated backbone. Give {self.supported}.")
         config.backbone_config = ResNetConfig(out_features=["stage1", "stage2", "stage3", "stage4"])
         module = self.read_weights(DetrForObjectDetection, folder, config, key_mapping=_RENAMES)
         module.model.backbone.to(dtype, memory_format=torch.channels_last)

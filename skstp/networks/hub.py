@@ -17,7 +17,8 @@ def require_extra() -> None:
             import_module(name)
     except ImportError as error:
         raise ModuleNotFoundError(
-            f"Pretrained networks need {error.name}. Run: pip install 'skstp[detect]'", name=error.name
+            f"Pretrained networks need {error.name}. In your checkout of skstp, run: pip install '.[detect]'",
+            name=error.name,
         ) from error
 
 

@@ -89,6 +89,7 @@ class Network:
     device: str = "auto"
     precision: str = "auto"
     model_type: ClassVar[str]
+    supported: ClassVar[str]  # the models that it can run, in words
 
     def build(self, folder: Path, dtype: Any) -> Any:
         """Return the module, with the bulk of its weights in ``dtype``."""
@@ -113,8 +114,12 @@ class Network:
             raise ValueError(f"The weights in {folder} cannot be loaded ({error}). Copy them again.") from error
         if report["missing_keys"]:
             raise ValueError(
-                f"{self.model} lacks weights such as {min(report['missing_keys'])}. "
-                f"Give a whole {architecture.__name__}."
+                f"{self.model} lacks weights such as {min(report['missing_keys'])}. Give {self.supported}."
+            )
+        if spare := [key for key in report["unexpected_keys"] if not key.endswith("num_batches_tracked")]:
+            raise ValueError(
+                f"{self.model} has weights such as {min(spare)}, which belong to a larger network than this one. "
+                f"Give {self.supported}."
             )
         return module
 

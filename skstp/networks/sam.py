@@ -26,6 +26,7 @@ class Sam(Network):
     """SAM 2. Frames are scaled to a square whose side is ``size``, a multiple of 32."""
 
     model_type: ClassVar[str] = "sam2_video"
+    supported: ClassVar[str] = "a whole video model of SAM 2"
 
     def build(self, folder: Path, dtype: Any) -> Any:
         from torch import nn

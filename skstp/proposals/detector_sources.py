@@ -1,17 +1,19 @@
 """Sources that link a detector's boxes into tubes: the user's own detector, or a pretrained one."""
 
 import os
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from skstp.detections.files import STEM, DetectionFile, detections_in
+from skstp.detections.files import DetectionFiles, check_distinct, detections_in
+from skstp.detections.functions import cached_detections, call_detector
 from skstp.detections.joining import append_tubes, carried, join_tracks, novel
 from skstp.detections.pretrained import LIVING, SIZE, detect
-from skstp.detections.record import FrameDetections, check_detections
-from skstp.detections.tracks import Keyframe, band_colours, link_keyframes, own_speeds
+from skstp.detections.record import FrameDetections
+from skstp.detections.tracks import Keyframe, band_colours, link_keyframes, own_speeds, unsure_gaps
 from skstp.io.video import Video
 from skstp.networks.detr import DETR, Detr
 from skstp.networks.network import DEVICE, PRECISION
@@ -24,7 +26,7 @@ from skstp.runtime.estimator import CALLABLE, N_JOBS, PATH, Rule, as_tuple, inte
 from skstp.runtime.threads import thread_map
 from skstp.tubes import Tubes, interpolate_boxes
 
-_FILE = DetectionFile()
+_FILES = DetectionFiles()
 _TYPICAL_OVERLAP = 0.75  # of a sure and long track with its object
 _LONG_TRACK = 75  # frames
 _MOST_ALTERNATIVES = 20
@@ -64,17 +66,17 @@ class DetectionSource(TubeSource):
         self,
         objectness: ObjectnessMap,
         detect: Callable[[int, np.ndarray], FrameDetections],
-        frames: Sequence[int],
+        chosen: Collection[int],
         n_jobs: int | None = None,
     ) -> list[Keyframe]:
-        """Return what ``detect`` finds in every ``spacing``-th of ``frames``, and in the last."""
-        chosen, keyframes = {*frames[:: self.spacing], frames[-1]}, []
+        """Return what ``detect`` finds in the chosen frames."""
+        keyframes = []
 
         def look(item: tuple[int, np.ndarray]) -> Keyframe:
             found = detect(*item).distinct(min(as_tuple(self.min_score)), item[1].shape)
             return Keyframe(item[0], found, band_colours(item[1], found.boxes))
 
-        stream = (item for item in enumerate(self._video(objectness).frames()) if item[0] in chosen)
+        stream = (item for item in enumerate(self._video(objectness).frames() if chosen else ()) if item[0] in chosen)
         for keyframe in thread_map(look, stream, n_jobs):
             keyframes.append(keyframe)
             progress.report("detector", len(keyframes), len(chosen))
@@ -90,14 +92,14 @@ class DetectionSource(TubeSource):
             for score in as_tuple(self.min_score)
         )
         tubes = self._complete(objectness, tracks)
-        tubes = replace(tubes, primary=self._are_primary(objectness, tracks, tubes))
+        tubes = replace(tubes, primary=self._are_primary(objectness, tracks, tubes, [each.frame for each in keyframes]))
         for tracks in further:
             rows = novel(interpolate_boxes(tracks.boxes), tubes.boxes)
             rows = rows[np.argsort(-_scores(tracks)[rows], kind="stable")[:_MOST_ALTERNATIVES]]
             tubes = append_tubes(tubes, self._complete(objectness, tracks[rows]))
         return tubes
 
-    def _are_primary(self, objectness: ObjectnessMap, tracks: Tubes, tubes: Tubes) -> np.ndarray:
+    def _are_primary(self, objectness: ObjectnessMap, tracks: Tubes, tubes: Tubes, frames: list[int]) -> np.ndarray:
         """Return which tracks, with boxes on keyframes alone and as whole ``tubes``, belong in the head."""
         return np.ones(len(tracks), bool)
 
@@ -123,17 +125,18 @@ class DetectionSource(TubeSource):
 class DetectorSource(DetectionSource):
     """A source that turns the boxes or masks of your own detector into tubes with masks. It needs no PyTorch.
 
-    Detections are linked by the flow, and by their sizes and colours. A tube keeps the detector's boxes, goes in a
-    line between them, and has the name that most of them have. In a `TubeProposer` these tubes join the head of the
-    list, where they replace those of other sources on the same objects. Adding this source needs no refit.
+    Detections are linked by the flow, and by their sizes, colours and names. A tube keeps the detector's boxes, goes
+    in a line between them, and has the name that most of them have. In a `TubeProposer` these tubes join the head of
+    the list, where they replace those of other sources on the same objects. Adding this source needs no refit.
 
     Parameters
     ----------
     detector : callable or path
         A callable takes an RGB frame. It returns boxes (n, 4) as ``x0, y0, x1, y1`` in pixels, those with a score
         (n, 5), bool masks (n, height, width), or a dict with ``"boxes"`` or ``"masks"``, and optionally ``"scores"``
-        and ``"names"``. A path is a file of detections as MOT, COCO or CSV, or a folder of YOLO labels. It needs no
-        ids, and any are ignored. ``{stem}`` in it stands for the video's name without its suffix.
+        and ``"names"``. Its results are cached in the segmenter's ``memory``. A path is a file of detections as MOT,
+        COCO or CSV, or a folder of YOLO labels. It needs no ids, and any are ignored. ``{stem}`` in it stands for the
+        video's name without its suffix. A file that has served one video is refused for another.
     spacing : int, default 1
         The frames from one keyframe to the next. A higher value is faster, and loses quick objects. Try 1 to 6.
     min_score : float or tuple of float, default 0.5
@@ -141,7 +144,7 @@ class DetectorSource(DetectionSource):
         alternatives, which come after the head.
     max_link_cost : float, default 3.5
         How unlike in position, size and colour two tracks may be and still be linked. A higher value gives fewer
-        broken tracks, and more that switch to another object. Try 2 to 6.
+        broken tracks, and more that switch to another object. Try 2.5 to 4.5.
     max_gap : int, default 64
         About the most frames from one detection of an object to the next. Try one to three seconds' worth.
 
@@ -176,24 +179,25 @@ class DetectorSource(DetectionSource):
 
     def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
         """Return the tubes of one video."""
-        detector, n_frames = self.detector, objectness.hierarchy.n_frames
+        detector, video, hierarchy = self.detector, self._video(objectness), objectness.hierarchy
         if callable(detector):
+            frames = self._spaced(range(hierarchy.n_frames))
+            known = cached_detections(detector, video, frames, hierarchy.memory)
             keyframes = self._keyframes(
-                objectness, lambda _, frame: check_detections(detector(frame.copy()), frame.shape), range(n_frames)
+                objectness, lambda t, frame: known[t] if known else call_detector(detector, frame), frames
             )
         else:
-            listed = _FILE.read(str(detector), self._video(objectness), n_frames)
-            frames = np.flatnonzero(listed.observed).tolist() or [0]
+            listed = _FILES.read(str(detector), video, hierarchy.n_frames)
+            frames = self._spaced(np.flatnonzero(listed.observed).tolist() or [0])
             keyframes = self._keyframes(objectness, lambda t, frame: detections_in(listed, t, frame.shape), frames)
         return self._tubes(objectness, keyframes)
 
+    def _spaced(self, frames: Sequence[int]) -> set[int]:
+        return {*frames[:: self.spacing], frames[-1]}
+
     def _check_videos(self, videos: list[Video | None]) -> None:
-        names = {video.name for video in videos if video}
-        if len(names) > 1 and not callable(self.detector) and STEM not in str(self.detector):
-            raise ValueError(
-                f"DetectorSource has the one file {self.detector} for {len(names)} videos. Write {STEM} in its path "
-                f"for each video's name, as in 'detections/{STEM}.txt'."
-            )
+        if not callable(self.detector):
+            check_distinct(str(self.detector), filter(None, videos))
 
 
 class DetrSource(DetectionSource):
@@ -211,7 +215,8 @@ class DetrSource(DetectionSource):
     size : int, default 800
         The longer side to which frames are scaled. Larger finds smaller objects, and is slower. Try 480 to 1333.
     spacing : int, default 3
-        The frames from one keyframe to the next. A higher value is faster, and loses quick objects. Try 1 to 6.
+        The least frames from one keyframe to the next. They are twice as far apart where every detection plainly goes
+        on and none is new. A higher value is faster, and loses quick objects. Try 1 to 6.
     min_score : float or tuple of float, default (0.9, 0.5)
         Detections with a lower probability are left out. Try 0.7 to 0.95. Further values add alternatives, among which
         are the objects of classes that the network does not know.
@@ -266,14 +271,27 @@ class DetrSource(DetectionSource):
 
     def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
         """Return the tubes of one video."""
-        network, memory, frames = self._network(), objectness.hierarchy.memory, range(objectness.hierarchy.n_frames)
-        keyframes = self._keyframes(objectness, lambda _, frame: detect(network, frame, memory), frames, self.n_jobs)
-        return self._tubes(objectness, keyframes)
+        network, hierarchy, video = self._network(), objectness.hierarchy, self._video(objectness)
 
-    def _are_primary(self, objectness: ObjectnessMap, tracks: Tubes, tubes: Tubes) -> np.ndarray:
+        def look_at(frames: set[int]) -> list[Keyframe]:
+            return self._keyframes(
+                objectness, lambda _, frame: detect(network, frame, hierarchy.memory), frames, self.n_jobs
+            )
+
+        # Frames count from the start of the whole video, so that windows and the refiner choose the same ones.
+        offset, step, last = video.start // video.stride, 2 * self.spacing, hierarchy.n_frames - 1
+        keyframes = look_at({0, *range(-offset % step, last, step), last})
+        halfway = range((self.spacing - offset) % step, last, step)
+        likely = [each.above(as_tuple(self.min_score)[0]) for each in keyframes]
+        gaps = unsure_gaps(likely, hierarchy.superpixels, objectness.statistics.flow, self.head_score)
+        times = [each.frame for each in keyframes]
+        needed = {frame for frame in halfway if bisect_left(times, frame) - 1 in gaps}
+        return self._tubes(objectness, sorted([*keyframes, *look_at(needed)], key=lambda each: each.frame))
+
+    def _are_primary(self, objectness: ObjectnessMap, tracks: Tubes, tubes: Tubes, frames: list[int]) -> np.ndarray:
         moves = own_speeds(tracks, objectness.hierarchy.superpixels, objectness.statistics.own_flow) > _LEAST_SPEED
         # What the network takes for an object only now and then is mostly of a class that it does not know.
-        is_steady = 2 * self.spacing * tracks.present.sum(axis=1) > tubes.present.sum(axis=1)
+        is_steady = 2 * tracks.present.sum(axis=1) > tubes.present[:, frames].sum(axis=1)
         primary = (tracks.scores >= self.head_score) & is_steady & (moves | np.isin(tracks.names or (), LIVING))
         return primary & ~carried(replace(tubes, primary=primary))
 

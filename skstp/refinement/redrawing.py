@@ -13,7 +13,7 @@ from skstp.runtime import progress
 from skstp.runtime.threads import thread_map
 from skstp.tubes import Tubes
 
-_AGREEMENT = 0.9  # of the outlines that are carried to a frame from both sides, with which it needs no keyframe
+_AGREEMENT = 0.8  # of the outlines that are carried to a frame from both sides, with which it needs no keyframe
 Images = dict[int, np.ndarray]
 
 
@@ -32,8 +32,10 @@ class Redrawer:
         stream, step = enumerate(frames), 2 * self._spacing
         last = self._keyframe(dict(islice(stream, 1)), self._rows, 0)
         yield draw(last)
-        while images := dict(islice(stream, step * n_jobs)):
-            ends = sorted({*range(last.frame + step, max(images), step), max(images)})
+        # Keyframes count from the start of the whole video, as the detector's do, so that DETR runs once on each.
+        offset = self._tubes.start // self._tubes.stride
+        while images := dict(islice(stream, step * n_jobs - (offset + last.frame) % step)):
+            ends = [frame for frame in images if (offset + frame) % step == 0 or frame == max(images)]
             keyframes = [last, *thread_map(partial(self._keyframe, images, self._rows), ends, n_jobs)]
             yield from thread_map(partial(self._stretch, images), pairwise(keyframes), n_jobs)
             last = keyframes[-1]

@@ -59,6 +59,20 @@ def test_a_few_sightings_neither_replace_nor_name_an_unknown_animal():
     assert (head_of(joined), joined.names) == ([LEFT, RIGHT], ("", "", "bird"))
 
 
+def test_a_track_that_another_tube_confirms_leads_if_nothing_is_found_on_the_first():
+    ranked, duck = replace(still(LEFT, FAR, n_primary=1), scores=[0.5, 0.2]), still(FAR, names=["bird"])
+    assert head_of(join_tracks(ranked, duck, is_trusted=False)) == [FAR, LEFT]
+    assert head_of(join_tracks(ranked[:1], duck, is_trusted=False)) == [LEFT, FAR]
+    with_a_guess = still(FAR, LEFT, names=["bird", "cow"], n_primary=1)
+    assert head_of(join_tracks(ranked, with_a_guess, is_trusted=False)) == [LEFT, FAR]
+
+
+def test_a_tube_takes_the_name_of_a_sure_track_that_seems_not_to_move():
+    boat = still(LEFT, names=["boat"], n_primary=0)
+    names = [join_tracks(still(BOTH), replace(boat, scores=[score]), False).names[0] for score in (0.74, 0.6)]
+    assert names == ["boat", ""]
+
+
 def test_after_the_head_the_two_lists_take_turns():
     joined = join_tracks(still(LEFT, BOTH, BOTH, n_primary=1), still(FAR, RIGHT, names=["a", "b"], n_primary=0), False)
     assert joined.names == ("", "a", "", "b", "")

@@ -14,7 +14,7 @@ from tests.extras import needs_extra
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ModuleNotFoundError, match=r"pip install 'skstp\[detect\]'"):
+    with pytest.raises(ModuleNotFoundError, match=r"pip install '\.\[detect\]'"):
         Detector("person", model="not-loaded-yet")(np.zeros((8, 8, 3), np.uint8))
 
 

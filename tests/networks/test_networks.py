@@ -28,6 +28,21 @@ def test_a_folder_gives_the_same_boxes_and_its_attention_kernel_is_ignored(copy_
     assert np.array_equal(Detr(copy_of_detr, 256).detect(FRAME)[0], Detr(DETR, 256).detect(FRAME)[0])
 
 
+def test_a_deeper_or_dilated_backbone_is_not_run_as_the_plain_one(copy_of_detr):
+    from safetensors.numpy import load_file, save_file
+
+    weights = load_file(copy_of_detr / WEIGHTS)
+    (copy_of_detr / WEIGHTS).unlink()
+    further = {key.replace("layer3.5", "layer3.6"): value for key, value in weights.items() if "layer3.5" in key}
+    save_file(weights | further, copy_of_detr / WEIGHTS)
+    with pytest.raises(ValueError, match=r"larger network.*ResNet-50"):
+        Detr(copy_of_detr, 256).load()
+    config = json.loads((copy_of_detr / CONFIG).read_text())
+    (copy_of_detr / CONFIG).write_text(json.dumps(config | {"dilation": True}))
+    with pytest.raises(ValueError, match="has a dilated backbone"):
+        Detr(copy_of_detr, 256).load()
+
+
 def test_damaged_weights_are_named(copy_of_detr):
     (copy_of_detr / WEIGHTS).unlink()
     (copy_of_detr / WEIGHTS).write_bytes(b"cut short")

@@ -11,6 +11,7 @@ import skstp
 from skstp.cli import main
 from skstp.datasets import make_moving_objects
 from skstp.io import read_tubes
+from skstp.networks.detr import Detr
 from skstp.presets.recipes import make_pipeline
 from skstp.tubes import box_iou
 from tests.discs import film, mask_overlap, stand_in_for_networks
@@ -35,7 +36,7 @@ def test_it_follows_its_recipe_and_a_saved_file_only_names_the_networks(tmp_path
 def test_without_the_extra_it_fails_before_any_frame_is_read(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     pipe = skstp.load_pipeline("accurate").set_params(propose__detector__model="not-loaded-yet")
-    with pytest.raises(ModuleNotFoundError, match=r"pip install 'skstp\[detect\]'"):
+    with pytest.raises(ModuleNotFoundError, match=r"pip install '\.\[detect\]'"):
         skstp.propose_shots(film((20, 30, 3, 0))[0], 1, pipe)
 
 
@@ -59,6 +60,16 @@ def test_known_and_unknown_movers_lead_and_a_parked_car_comes_next(encoded, wind
     np.testing.assert_array_equal(tubes.present[rows], [*truth.present[:2], seen])
     for index, row in enumerate(rows):
         assert mask_overlap(tubes.mask(row), truth.mask(index) & tubes.present[row, :, None, None]) > 0.85
+
+
+def test_the_detector_looks_closer_only_where_something_appears_and_on_the_refiners_frames(encoded, monkeypatch):
+    video, looked = film((40, 30, 0, 0), (110, 60, 0, 0), n_frames=26)[0], set()
+    video[:14] = film((40, 30, 0, 0))[0]
+    video[:, 0, 0, 0] = range(26)
+    detect = Detr.detect_classes
+    monkeypatch.setattr(Detr, "detect_classes", lambda *given: looked.add(given[1][0, 0, 0]) or detect(*given))
+    skstp.propose(video, "auto", "accurate", start=2, split_shots=False)
+    assert sorted(looked) == [2, 6, 12, 15, 18, 24, 25]
 
 
 def test_the_refiner_can_be_passed_through(encoded):

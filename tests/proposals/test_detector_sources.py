@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -98,8 +99,58 @@ def test_each_video_has_its_own_file_and_the_pipeline_can_be_saved(tmp_path):
     videos = [tmp_path / "both.tif", tmp_path / "one.tif"]
     skstp.save_pipeline(alone(tmp_path / "{stem}.txt"), tmp_path / "saved.skstp")
     assert list(map(len, skstp.load_pipeline(tmp_path / "saved.skstp").predict(videos))) == [2, 1]
-    with pytest.raises(ValueError, match=r"one file .* for 2 videos. Write \{stem\}"):
+    with pytest.raises(ValueError, match=r"both\.txt would serve two videos.*\{stem\}"):
         alone(tmp_path / "both.txt").predict(videos)
+
+
+def test_a_file_that_has_served_one_video_is_refused_for_another(tmp_path):
+    pipe = alone(write_mot(tmp_path))
+    assert len(skstp.propose(VIDEO, "auto", pipe)) == len(skstp.propose(VIDEO.copy(), "auto", pipe, stop=8)) == 2
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"det\.txt would serve two videos"):
+            skstp.propose(VIDEO[:, ::-1], "auto", pipe)
+    write_mot(tmp_path, [row for row in ROWS if row[1]])
+    assert len(skstp.propose(VIDEO[:, ::-1], "auto", pipe)) == 1
+
+
+def test_folders_of_frames_keep_their_dots_and_may_not_share_a_name(tmp_path):
+    for folder, video in (tmp_path / "take.1", VIDEO), (tmp_path / "other" / "take.1", VIDEO[:, ::-1]):
+        folder.mkdir(parents=True)
+        for t, frame in enumerate(video):
+            Image.fromarray(frame).save(folder / f"{t}.png")
+    write_mot(tmp_path).rename(tmp_path / "take.1.txt")
+    pipe = alone(tmp_path / "{stem}.txt")
+    assert len(skstp.propose(tmp_path / "take.1", "auto", pipe)) == 2
+    with pytest.raises(ValueError, match="would serve two videos"):
+        skstp.propose(folder, "auto", pipe)
+
+
+def log_and_detect(log, frame):
+    with log.open("a") as file:
+        file.write(".")
+    return detect_discs(frame)
+
+
+def test_a_function_is_cached_by_its_state_and_the_frames(tmp_path):
+    def run(log, video=VIDEO, **parameters):
+        pipe = alone(partial(log_and_detect, log), **parameters).set_params(supervoxels__memory=tmp_path / "cache")
+        return skstp.propose(video, "auto", pipe), len(log.read_text()) / len(VIDEO)
+
+    expected, log = skstp.propose(VIDEO, "auto", alone(detect_discs)), tmp_path / "log"
+    for tubes, n_passes in run(log), run(log, min_score=0.8):
+        assert (n_passes, tubes.names) == (1, expected.names)
+        np.testing.assert_array_equal(tubes.boxes, expected.boxes)
+        np.testing.assert_array_equal(tubes.mask(1), expected.mask(1))
+    assert run(tmp_path / "other log")[1] == 1
+    assert run(log, VIDEO[::-1])[1] == 2
+
+
+def test_a_function_with_a_changing_state_is_called_on_every_run(tmp_path):
+    for _ in range(2):
+        left = list(TRUTH.boxes.swapaxes(0, 1))
+        pipe = alone(lambda frame, left=left: left.pop(0)).set_params(supervoxels__memory=tmp_path)
+        np.testing.assert_array_equal(sorted_boxes(skstp.propose(VIDEO, "auto", pipe)), TRUTH.boxes)
+        assert not left
 
 
 def test_a_missing_file_and_that_of_a_longer_video_are_named(tmp_path):
