@@ -2,19 +2,21 @@
 
 presets, ablation: quality, with pipelines that have not seen the video. sam, bytetrack: the quality of the baselines.
 speed: the processor's time for a frame, on one thread and with no cache. engines: that of one pass of each network.
+--every thins DAVIS out for following, for SAM 2 and for the ablation. The presets' first tubes are of all its videos.
 ByteTrack needs: pip install supervision && pip install --no-deps trackers, which would bring a second OpenCV.
 """
 
 import argparse
 import time
 from copy import deepcopy
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 import torch
+from follow import given_boxes, overlaps
 from held_out import add_options, cell, fold_pipelines, load_entries, print_row
 
 import skstp
@@ -23,14 +25,15 @@ from skstp.io import open_video, read_video
 from skstp.metrics import hota, mask_scores
 from skstp.networks.detr import DETR, Detr
 from skstp.networks.sam import SAM, Sam
-from skstp.tubes import box_iou
 
 SEVERAL = ("bmx", "cheetah", "drift", "hummingbird", "monkeydog", "penguin")  # of SegTrack v2
 TIMED = "horsejump-low", "TUD-Stadtmitte"
-N_TIMED, N_WARM = 48, 8  # frames. SAM 2's time for a frame is steady once its seven memories are filled.
+N_TIMED, N_WARM = 37, 7  # frames. SAM 2's time for a frame is steady once its seven memories are filled.
+NO_REFINER = {"refine": "passthrough"}
 ABLATIONS = {
+    "`accurate`": {},
     "no `DetrSource`": {"propose__detector": "drop"},
-    "no `MaskRefiner`": {"refine": "passthrough"},
+    "no `MaskRefiner`": NO_REFINER,
     "a refiner with no detector": {"refine__detector": None},
 }
 
@@ -45,39 +48,47 @@ def first_box(truth):
     return truth.boxes[0, 0]
 
 
-def followed_overlap(scene, boxes):
-    return box_iou(scene.tubes.boxes[0], boxes)[1:][scene.tubes.present[0, 1:]].mean()
-
-
-def sampled_scores(truths, lists):
+def sampled_scores(entries, lists):
     """Return J and F on every fourth frame, which falls on and between keyframes in turn."""
-    return mask_scores(*([tubes[:, 1:-1:4] for tubes in each] for each in (truths, lists)))
+    return mask_scores([entry.tubes[:, 1:-1:4] for entry in entries], [tubes[:, 1:-1:4] for tubes in lists])[:2]
 
 
-def print_quality(name, pipes, with_following=True):
-    def found(entries, count):
-        lists = [skstp.propose(entry.video, count, pipes[entry.fold], n_jobs=-1) for entry in entries]
-        return [entry.tubes for entry in entries], lists
+def proposed(entries, count, pipes):
+    return [skstp.propose(entry.video, count, pipes[entry.fold], n_jobs=-1) for entry in entries]
 
-    first, several = (
-        sampled_scores(*found(scenes("davis"), 1)),
-        sampled_scores(*found(scenes("davis2017", "segtrack_v2"), 20)),
+
+def mask_cells(pipes, every=1):
+    singles, several = scenes("davis")[::every], scenes("davis2017", "segtrack_v2")
+    first = sampled_scores(singles, proposed(singles, 1, pipes))
+    return cell(first), cell(sampled_scores(several, proposed(several, 20, pipes))[0])
+
+
+def hota_cell(entries, lists):
+    """Return the mean, and after it each scene's own."""
+    scores = [hota([entry.tubes], [tubes]) for entry, tubes in zip(entries, lists, strict=True)]
+    return cell(np.mean(scores)) + (f" ({cell(scores)})" if len(scores) > 1 else "")
+
+
+def crowd_cell(dataset, pipes):
+    return hota_cell(scenes(dataset), proposed(scenes(dataset), "auto", pipes))
+
+
+def followed_overlap(entries, lists, every=None):
+    """Return the mean overlap of the boxes in the frames that were not given."""
+    pairs = zip((entry.tubes for entry in entries), lists, strict=True)
+    return np.mean([overlaps(truth, given_boxes(truth, every), tubes.boxes) for truth, tubes in pairs])
+
+
+def first_box_cell(entries, lists):
+    return cell([followed_overlap(entries, lists), *sampled_scores(entries, lists)])
+
+
+def following_cells(entries, pipes):
+    first, sparse = (
+        [skstp.follow(entry.video, given_boxes(entry.tubes, every), pipes[entry.fold], n_jobs=-1) for entry in entries]
+        for every in (None, 20)
     )
-    crowds = [hota(*found([entry], "auto")) for entry in scenes("mot15", "animals")]
-    followed = [
-        followed_overlap(entry, skstp.follow(entry.video, given, pipes[entry.fold], n_jobs=-1).boxes[0])
-        for entry in (scenes("davis") if with_following else ())
-        for given in [skstp.Tubes([first_box(entry.tubes)])]
-    ]
-    cells = (
-        first[:2],
-        several[0],
-        np.mean(crowds[:-1]),
-        crowds[:-1],
-        crowds[-1],
-        *[np.mean(followed or 0)] * with_following,
-    )
-    print_row(name, *map(cell, cells))
+    return first_box_cell(entries, first), cell(followed_overlap(entries, sparse, 20))
 
 
 def default_pipelines(arguments):
@@ -85,16 +96,22 @@ def default_pipelines(arguments):
 
 
 def presets(arguments):
-    streets = " / ".join(entry.name for entry in scenes("mot15"))
-    print_row("", "first tube: J / F", "several: J", "streets: HOTA", streets, "flies: HOTA", "follow")
-    print_quality("default", pipes := default_pipelines(arguments))
-    print_quality("accurate", list(map(skstp.add_networks, pipes)))
+    streets = f"streets: HOTA ({' / '.join(entry.name for entry in scenes('mot15'))})"
+    print_row("", "first tube: J / F", "several: J", streets, "flies", "first box: overlap / J / F", "every 20th box")
+    plain, followed = default_pipelines(arguments), scenes("davis")[:: arguments.every]
+    for name, pipes in ("`default`", plain), ("`accurate`", list(map(skstp.add_networks, plain))):
+        crowds = crowd_cell("mot15", pipes), crowd_cell("animals", pipes)
+        print_row(name, *mask_cells(pipes), *crowds, *following_cells(followed, pipes))
 
 
 def ablation(arguments):
+    """The refiner keeps the boxes of the detector's tracks, so the streets go without it."""
+    print_row("", "first tube: J / F", "several: J", "streets: HOTA")
+    plain = default_pipelines(arguments)
     for name, changes in ABLATIONS.items():
-        pipes = [skstp.add_networks(pipe).set_params(**changes) for pipe in default_pipelines(arguments)]
-        print_quality(name, pipes, with_following=False)
+        pipes = [skstp.add_networks(pipe).set_params(**changes) for pipe in plain]
+        masks, is_refiners = mask_cells(pipes, arguments.every), any(key.startswith("refine") for key in changes)
+        print_row(name, *masks, "" if is_refiners else crowd_cell("mot15", [p.set_params(**NO_REFINER) for p in pipes]))
 
 
 def sam_video(frames, box, size, precision):
@@ -118,10 +135,7 @@ def sam_video(frames, box, size, precision):
 def sam(arguments):
     entries = scenes("davis")[:: arguments.every]
     masks = (list(sam_video(read_video(entry.video), first_box(entry.tubes), 512, "auto")) for entry in entries)
-    found = list(map(skstp.Tubes.from_masks, masks))
-    overlap = np.mean([followed_overlap(entry, tubes.boxes[0]) for entry, tubes in zip(entries, found, strict=True)])
-    scores = sampled_scores([entry.tubes for entry in entries], found)
-    print_row(f"SAM 2 at 512 pixels, on {len(entries)} videos", cell(scores[:2]), cell(overlap))
+    print_row("SAM 2 at 512 pixels", *[""] * 4, first_box_cell(entries, list(map(skstp.Tubes.from_masks, masks))), "")
 
 
 def byte_track(video, memory=None):
@@ -144,9 +158,8 @@ def byte_track(video, memory=None):
 
 
 def bytetrack(arguments):
-    memory = arguments.folder / "cache"
-    scores = [hota([entry.tubes], [byte_track(entry.video, memory)]) for entry in scenes("mot15")[:: arguments.every]]
-    print_row("DETR and ByteTrack", cell(np.mean(scores)), cell(scores))
+    found = [byte_track(entry.video, arguments.folder / "cache") for entry in scenes("mot15")]
+    print_row("DETR and ByteTrack", "", "", hota_cell(scenes("mot15"), found), "", "", "")
 
 
 def seconds(function, *arguments):
@@ -163,25 +176,26 @@ def speed(arguments):
         propose__detector__precision="float32", refine__precision="float32"
     )
     methods = {
-        "default": lambda frames: skstp.propose(frames),
-        "accurate": lambda frames: skstp.propose(frames, preset="accurate"),
-        "accurate, one tube": lambda frames: skstp.propose(frames, 1, "accurate"),
-        "accurate, in float32": lambda frames: skstp.propose(frames, preset=plain),
-        "accurate, follow": lambda frames: skstp.follow(frames, skstp.Tubes([box]), "accurate"),
-        "DETR and ByteTrack": byte_track,
+        "`default`": (skstp.propose, single),
+        "`default`, on a street": (skstp.propose, crowd),
+        "`accurate`": (partial(skstp.propose, preset="accurate"), single),
+        "`accurate`, one tube": (partial(skstp.propose, n_proposals=1, preset="accurate"), single),
+        "`accurate`, one tube, in float32": (partial(skstp.propose, n_proposals=1, preset=plain), single),
+        "`accurate`, following": (partial(skstp.follow, given=skstp.Tubes([box]), preset="accurate"), single),
+        '`accurate`, `"auto"` on a street': (partial(skstp.propose, n_proposals="auto", preset="accurate"), crowd),
+        "DETR and ByteTrack, on a street": (byte_track, crowd[:N_WARM]),
     }
-    print_row("seconds a frame", *TIMED)
-    for offset, (name, method) in enumerate(methods.items(), 1):
-        method(single[:4, offset:])  # loads the networks and the kernels
-        # DETR remembers recent frames, so each method gets others.
-        times = [
-            seconds(method, frames[:, :-offset]) / len(frames) for frames in (single, crowd)[: 2 - ("follow" in name)]
-        ]
-        print_row(name, *map(cell, times))
+    times = {}
+    for offset, (name, (method, frames)) in enumerate(methods.items(), 1):
+        method(frames[:2, offset:])  # loads the networks and the kernels
+        times[name] = seconds(method, frames[:, :-offset]) / len(frames)  # DETR remembers frames, so each gets others
     for size, precision in (512, "auto"), (1024, "auto"), (1024, "float32"):
         masks = sam_video(single, box, size, precision)
-        times = [seconds(next, masks) for _ in range(N_WARM + 2)]
-        print_row(f"SAM 2 at {size} pixels, {precision}", cell(np.mean(times[N_WARM:])))
+        reference = [seconds(next, masks) for _ in range(N_WARM + 1)][-1]
+        times[f"SAM 2 at {size} pixels{', in float32' * (precision == 'float32')}"] = reference
+    print_row("", "seconds a frame", "times faster than the last")
+    for name, each in times.items():
+        print_row(name, cell(each), f"{reference / each:.0f}")
 
 
 class _Pass(torch.nn.Module):
@@ -228,7 +242,7 @@ if __name__ == "__main__":
     measures = {each.__name__: each for each in (presets, ablation, sam, bytetrack, speed, engines)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measures", nargs="+", choices=measures)
-    parser.add_argument("--every", type=int, default=1, help="give the baselines only every n-th video")
+    parser.add_argument("--every", type=int, default=3, help="take every n-th video of DAVIS")
     add_options(parser)
     arguments = parser.parse_args()
     for name in arguments.measures:
