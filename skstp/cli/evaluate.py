@@ -54,7 +54,9 @@ def _predict(
     """Predict each test video, after fitting on the training videos of its fold if there are any."""
     from skstp.cli.workers import all_side_by_side
     from skstp.model_selection.fitting import fit_clone
+    from skstp.proposals.detector_sources import check_detection_files
 
+    check_detection_files(pipe, data.videos)
     predictions: dict[int, Scored] = {}
     for number, (train, test) in enumerate(folds, 1):
         fitted = pipe

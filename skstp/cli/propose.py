@@ -231,6 +231,7 @@ def propose(
       skstp propose videos/ -o results --preset fast --json
     """
     from skstp.cli.workers import VideoError, side_by_side
+    from skstp.proposals.detector_sources import check_detection_files
 
     formats = formats or [TubeFormat.CSV]
     classes = _class_list(classes, formats)
@@ -239,6 +240,7 @@ def propose(
     )
     n_jobs = options.jobs_across_videos(job.pipeline, jobs)  # A wrong preset is one error, not one for each video.
     videos = options.videos_in(video)
+    check_detection_files(job.pipeline, videos or [])
     folders = result_folders(videos, Path(video).expanduser(), output) if videos else {Path(video): output}
     choice = {"start": start, "stop": stop, "stride": stride, "crop": crop, "allow_partial": allow_partial}
     tasks = [partial(_open_and_run, job, source, choice, folder) for source, folder in folders.items()]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from skstp.detections.files import DetectionFiles, check_distinct, detections_in
 from skstp.detections.functions import cached_detections, call_detector
@@ -14,7 +15,7 @@ from skstp.detections.joining import append_tubes, carried, join_tracks, novel
 from skstp.detections.pretrained import LIVING, SIZE, detect
 from skstp.detections.record import FrameDetections
 from skstp.detections.tracks import Keyframe, band_colours, link_keyframes, own_speeds, unsure_gaps
-from skstp.io.video import Video
+from skstp.io.video import Video, open_video
 from skstp.networks.detr import DETR, Detr
 from skstp.networks.network import DEVICE, PRECISION
 from skstp.proposals.boxes import hold_ends, video_tubes
@@ -198,6 +199,13 @@ class DetectorSource(DetectionSource):
     def _check_videos(self, videos: list[Video | None]) -> None:
         if not callable(self.detector):
             check_distinct(str(self.detector), filter(None, videos))
+
+
+def check_detection_files(pipeline: Pipeline, videos: Sequence[Any]) -> None:
+    """Raise if two videos would get one file of detections. Processes that take one video each cannot see that."""
+    for part in pipeline.get_params().values():
+        if isinstance(part, DetectorSource) and not callable(part.detector):
+            part._check_videos(list(map(open_video, videos)))
 
 
 class DetrSource(DetectionSource):

@@ -8,8 +8,10 @@ from sklearn.base import clone
 
 import skstp
 from skstp import DetectorSource
+from skstp.cli import main
 from skstp.metrics import hota
 from tests.discs import SHAPE, detect_discs, film, mask_overlap
+from tests.labelled_clips import write_labelled_clips
 
 VIDEO, TRUTH = film((20, 30, 8, 0), (140, 62, -8, 0))
 ROWS = [(t, row, *TRUTH.boxes[row, t].tolist()) for t in range(len(VIDEO)) for row in ((0, 1), (1, 0))[t % 2]]
@@ -101,6 +103,16 @@ def test_each_video_has_its_own_file_and_the_pipeline_can_be_saved(tmp_path):
     assert list(map(len, skstp.load_pipeline(tmp_path / "saved.skstp").predict(videos))) == [2, 1]
     with pytest.raises(ValueError, match=r"both\.txt would serve two videos.*\{stem\}"):
         alone(tmp_path / "both.txt").predict(videos)
+
+
+def test_the_command_refuses_one_file_for_a_folder_before_any_work(tmp_path, capsys):
+    write_labelled_clips(tmp_path)
+    skstp.save_pipeline(alone(write_mot(tmp_path)), tmp_path / "saved.skstp")
+    common = str(tmp_path / "videos"), "--preset", str(tmp_path / "saved.skstp"), "-o", str(tmp_path / "out")
+    for command in ["propose"], ["evaluate", "--labels", str(tmp_path / "labels")]:
+        assert main([*command, *common]) == 1
+        assert "would serve two videos" in capsys.readouterr().err
+        assert not list(tmp_path.glob("out/*/*"))
 
 
 def test_a_file_that_has_served_one_video_is_refused_for_another(tmp_path):
