@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from skstp.io.resuming import PausedDecoders
 from skstp.io.video import Video, open_video
 from skstp.pixels.flow import FLOWS, FlowFunction
 from skstp.recognition import boxes, patches
@@ -19,6 +20,10 @@ _COLUMNS = {
     "flow": patches.COLUMNS["flow"],
     "colour": patches.COLUMNS["colour"],
 }
+
+
+def _place(tubes: Tubes) -> tuple[str, int]:
+    return getattr(tubes.video, "name", ""), tubes.start
 
 
 class TubeFeatureExtractor(rules.VideoEstimator, auto_wrap_output_keys=("transform",)):
@@ -86,8 +91,9 @@ class TubeFeatureExtractor(rules.VideoEstimator, auto_wrap_output_keys=("transfo
         rows_by_video = defaultdict(list)
         for row, tube in enumerate(tubes):
             rows_by_video[id(tube.video), tube.n_frames, tube.frame_shape].append(row)
-        batches = list(rows_by_video.values())
-        found = map_videos(lambda rows, _: self._describe([tubes[row] for row in rows]), batches, self.n_jobs)
+        # The shots of a film come in order, so that each can go on where the decoding of another has ended.
+        batches, decoders = sorted(rows_by_video.values(), key=lambda rows: _place(tubes[rows[0]])), PausedDecoders()
+        found = map_videos(lambda rows, _: self._describe([tubes[row] for row in rows], decoders), batches, self.n_jobs)
         table = np.empty((len(tubes), len(self._names())), np.float32)
         for rows, values in zip(batches, found, strict=True):
             table[rows] = values
@@ -133,10 +139,10 @@ class TubeFeatureExtractor(rules.VideoEstimator, auto_wrap_output_keys=("transfo
                 )
         return entries
 
-    def _describe(self, tubes: list[Tubes]) -> list[np.ndarray]:
+    def _describe(self, tubes: list[Tubes], decoders: PausedDecoders) -> list[np.ndarray]:
         """Return the rows of single tubes that lie on the same frames."""
         groups = self._groups()
-        video: Video | None = open_video(tubes[0].video) if self._groups_of_pixels() else None
+        video: Video | None = decoders.resume(open_video(tubes[0].video)) if self._groups_of_pixels() else None
         inside = [group for group in groups if group in patches.COLUMNS]
         rows = []
         for tube, columns in zip(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from skstp.io.resuming import PausedDecoders
 from skstp.io.video import Video, open_video
 from skstp.review.digest import ResultsDigest
 from skstp.review.mending import mended_frames
@@ -182,11 +183,13 @@ def apply_review(
     if review.n_boxes:
         from skstp.shots.following import follow
 
+        decoders = PausedDecoders()
         for frames, owners in _drawn_in_shots(review, frame_range(timeline)):
             boxes = [_given_boxes(tube, parts[tube.id], frames) for tube in owners]
             given = Tubes(boxes, start=frames.start, stride=frames.step)
             shot = _video_on(frames, video, timeline, review)
-            for tube, followed in zip(owners, follow(shot, given, preset, n_jobs=n_jobs), strict=True):
+            found = replace(follow(decoders.resume(shot), given, preset, n_jobs=n_jobs), video=shot.uncropped)
+            for tube, followed in zip(owners, found, strict=True):
                 parts[tube.id] = _mended(tube, parts[tube.id], followed)
     has_masks = all(shot.masks is not None for shot in shots if len(shot))
     pieces = [
