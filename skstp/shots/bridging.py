@@ -9,7 +9,8 @@ from skstp.foreground.association import INTERIOR_ALLOWANCE, chain_links, interi
 from skstp.foreground.detection import Detections
 from skstp.masks.piecewise import PiecewiseMask, pieces_of
 from skstp.proposals.selection import one_for_each_object
-from skstp.tubes import Tubes
+from skstp.tubes import Tubes, interpolate_boxes
+from skstp.tubes.names import commonest_name
 
 _MAX_GAP = 48  # frames
 _MAX_COST = 2.2  # less than within a window, since colours are not compared
@@ -17,9 +18,7 @@ _MAX_COST = 2.2  # less than within a window, since colours are not compared
 
 def _join(parts: Tubes) -> tuple[np.ndarray, PiecewiseMask]:
     """Return the boxes and the mask of tubes that follow one another. Gaps are interpolated."""
-    boxes, frames = np.fmax.reduce(parts.boxes), np.flatnonzero(parts.present.any(axis=0))
-    span = np.arange(frames[0], frames[-1] + 1)
-    boxes[span] = np.transpose([np.interp(span, frames, side) for side in boxes[frames].T])
+    (boxes,) = interpolate_boxes(np.fmax.reduce(parts.boxes, keepdims=True))
     edges, pieces = [0, *parts.present[1:].argmax(axis=1).tolist(), parts.n_frames], []
     for mask, first, stop in zip(parts.masks or (), edges, edges[1:], strict=False):
         cut = (each._replace(first=max(each.first, first), stop=min(each.stop, stop)) for each in pieces_of(mask, stop))
@@ -58,11 +57,12 @@ def bridge_handovers(tubes: Tubes, handovers: Sequence[int], reach: int) -> Tube
     gains = _MAX_COST * np.where(is_interior, INTERIOR_ALLOWANCE, 1) - costs
     chains = sorted(chain_links(earlier, later, gains * is_near, len(tubes)), key=min)
     boxes, masks = zip(*(_join(tubes[chain]) for chain in chains), strict=True)
-    lengths, visible = tubes.present.sum(axis=1), tubes.present & ~tubes.occluded
+    names, lengths, visible = tubes.names, tubes.present.sum(axis=1), tubes.present & ~tubes.occluded
     joined = replace(
         tubes[list(map(min, chains))],
         boxes=np.array(boxes),
         masks=masks,
+        names=names and tuple(commonest_name((names[row], lengths[row]) for row in chain) for chain in chains),
         scores=np.array([np.average(tubes.scores[chain], weights=lengths[chain]) for chain in chains]),
         occluded=~np.array([visible[chain].any(axis=0) for chain in chains]),
     )

@@ -13,6 +13,7 @@ from skstp.masks.piecewise import Piece, PiecewiseMask
 from skstp.proposals.boxes import hold_ends
 from skstp.shots.bridging import bridge_handovers
 from skstp.tubes import Tubes, blank_boxes, box_iou
+from skstp.tubes.names import commonest_name
 
 POOL = 1000
 """The least number of tubes to link per window. As it is fixed, asking for fewer gives the head of the longer list."""
@@ -105,7 +106,8 @@ class _Chains:
         places[chosen] = np.arange(len(chosen))
         stops = [*self.handovers, self._windows[-1].stop]
         boxes = blank_boxes(len(chosen), stops[-1])
-        occluded, names = np.zeros(boxes.shape[:2], bool), [""] * len(chosen)
+        occluded = np.zeros(boxes.shape[:2], bool)
+        votes: list[list[tuple[str, int]]] = [[] for _ in chosen]
         totals, lengths = np.zeros((2, len(chosen)))
         pieces: list[list[Piece]] = [[] for _ in chosen]
         for window, stop in zip(self._windows, stops, strict=True):
@@ -116,9 +118,10 @@ class _Chains:
             n_present = (~np.isnan(boxes[tubes, first:stop, 0])).sum(axis=1)
             totals[tubes] += window.scores[rows] * n_present
             lengths[tubes] += n_present
-            for tube, row in zip(tubes, rows.tolist(), strict=True):
+            for tube, row, count in zip(tubes, rows.tolist(), n_present.tolist(), strict=True):
                 pieces[tube].append(Piece(first, stop, window.origin, window.masks[row]))
-                names[tube] = names[tube] or (window.names[row] if window.names else "")
+                votes[tube].append((window.names[row] if window.names else "", count))
+        names = list(map(commonest_name, votes))
         found = Tubes(
             boxes,
             totals / (lengths + self._missed[chosen]).clip(1),

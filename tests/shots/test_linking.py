@@ -63,3 +63,12 @@ def test_an_object_that_is_hidden_at_the_handover_keeps_its_tube(full_duration):
     np.testing.assert_array_equal([tubes.mask(0), tubes.mask(1)], masks)
     assert np.flatnonzero(tubes.occluded[0]).tolist() == list(range(16, 24))
     assert tubes.present[1].sum() == (40 if full_duration else 10)
+
+
+@pytest.mark.parametrize("hidden", [slice(0), slice(8, 12)], ids=["linked", "bridged"])
+def test_a_tube_has_the_name_that_it_has_in_most_frames(hidden):
+    masks, linker = objects(40)[:1], Linker(4, "auto", False)
+    masks[0, hidden] = False
+    for first, stop, name in ((0, 12, "cat"), (8, 40, "dog")):
+        linker.add(Tubes.from_masks(masks[:, first:stop], scores=[0.8], names=name, primary=[True]), first)
+    assert linker.finish().names == ("dog",)

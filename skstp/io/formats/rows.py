@@ -11,15 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skstp.io.archives import MAX_PIXELS
 from skstp.io.video import Video
 from skstp.masks.runs import NO_RUNS, RunLengthMask
 from skstp.tubes import Tubes, blank_boxes
+from skstp.tubes.names import commonest_name
 
 UNNAMED = "object"
 """The class of a tube with no name, in formats where everything has a class."""
 ID_ATTRIBUTES = ("track_id", "tracker_id", "instance_id", "object_id")
 """The names under which an annotation may state its tube."""
-MAX_PIXELS = 2**28
 _OTHER_VIDEO = "Use the video that was labelled, at that size and rotation."
 
 
@@ -208,7 +209,7 @@ def gather(
             confidence[index, list(tube)] = np.clip([row.score for row in tube.values()], 0, 1)
         known = [row.score for row in tube.values() if not math.isnan(row.score)]
         scores.append(np.mean(known) if known else np.nan)
-    names = [next((row.name for row in tube.values() if row.name), "") for tube in tubes]
+    names = [commonest_name((row.name, 1) for row in tube.values()) for tube in tubes]
     masks = None
     if frame_shape and tubes and all(row.runs.size for tube in tubes for row in tube.values()):
         masks = [
