@@ -124,3 +124,55 @@ def test_an_object_may_leave_the_frame(tmp_path):
 def test_x1_and_y1_beside_a_size_are_the_first_corner(tmp_path):
     (tmp_path / "a.csv").write_text("frame,id,x1,y1,w,h\n0,1,10,20,5,7\n")
     assert read_tubes(tmp_path / "a.csv").boxes.tolist() == [[[10, 20, 15, 27]]]
+
+
+def table(**columns):
+    """A box in each of some frames, with further columns."""
+    cells = zip(*columns.values(), strict=True)
+    rows = [",".join(map(str, [frame, 1, 2, 4, 6, *more])) for frame, more in enumerate(cells)]
+    return "\n".join([f"frame,x0,y0,x1,y1,{','.join(columns)}", *rows])
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"fish": "1122"},
+        {"fish": "aaab", "name": "cccc"},
+        {"id": "0123", "fish": "7788"},
+        {"ID": "1234", "fish": "7777"},
+    ],
+)
+def test_a_column_that_could_be_the_id_is_not_passed_over(tmp_path, columns):
+    with pytest.raises(ValueError, match="'fish' could be the tube's id"):
+        read(tmp_path, "a.csv", table(**columns))
+
+
+@pytest.mark.parametrize(
+    ("columns", "n_tubes"),
+    [
+        ({"author": "aaaa", "image": "abcd", "depth": [1.5, 1.5, 2, 2], "area": "5566", "remark": "aa b"}, 1),
+        ({"name": "aabb", "colour": "rrgg"}, 2),
+        ({"id": "1122", "pose": "abab"}, 2),
+        ({"tube": "1234", "pose": "aabb"}, 4),
+    ],
+)
+def test_columns_that_cannot_be_the_id_are_passed_over(tmp_path, columns, n_tubes):
+    assert len(read(tmp_path, "a.csv", table(**columns))) == n_tubes
+
+
+def test_an_id_that_may_only_count_the_rows_is_pointed_out(tmp_path):
+    with pytest.warns(UserWarning, match="a.csv.*each box is a tube"):
+        assert len(read(tmp_path, "a.csv", table(id="1234", name="aaaa"))) == 4
+
+
+@pytest.mark.parametrize(("word", "is_occluded"), [("TRUE", True), (" no", False), ("NaN", False), ("WAHR", None)])
+def test_occlusion_is_never_guessed(tmp_path, word, is_occluded):
+    if is_occluded is None:
+        with pytest.raises(ValueError, match=r"line 2: 'WAHR'.*occluded"):
+            read(tmp_path, "a.csv", table(occluded=[word]))
+    else:
+        assert read(tmp_path, "a.csv", table(occluded=[word])).occluded.tolist() == [[is_occluded]]
+
+
+def test_a_tube_has_the_name_that_most_of_its_boxes_have(tmp_path):
+    assert read(tmp_path, "a.csv", table(tube="111111", name=["cat", "dog", "", "", "", "dog"])).names == ("dog",)

@@ -11,7 +11,7 @@ _SEPARATORS = ";\t|, "  # the comma comes late, as it may be a decimal mark
 _TITLE_LINES = 20
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 
 
 class Line(NamedTuple):
@@ -24,7 +24,7 @@ class Line(NamedTuple):
         """Return a cell's number, or NaN if it is left blank."""
         if is_number(cell := self.cells[column].strip()):
             return float(cell.replace(",", "."))
-        if cell.lower() in _MISSING:
+        if cell.lower() in MISSING:
             return float("nan")
         raise ValueError(f"{self.place}: {cell!r} is not a number. Write numbers plainly, as in 1234.5.")
 

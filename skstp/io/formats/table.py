@@ -3,10 +3,11 @@
 import csv
 import math
 import re
+import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
-from skstp.io.formats.cells import Line, check_marks, is_number, split
+from skstp.io.formats.cells import MISSING, Line, check_marks, is_number, split
 from skstp.io.formats.rows import Hints, OfClass, Row, gather, read_text
 from skstp.io.formats.writing import Style, plain, rows_of
 from skstp.io.video import Video
@@ -29,8 +30,11 @@ _SPELLINGS = {
 }
 _TEXT_FIELDS = ("name", "occluded", "keyframe", "video")
 _OPTIONAL_FIELDS = ("score", *_TEXT_FIELDS)
-_TRUE, _FALSE = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n", "")
+_TRUE, _FALSE = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n", *MISSING)
 _SOME_ID = re.compile(r".*([\W_](id|ID|Id)|[a-z]I[dD])")
+_FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*")
+# Columns that other programs add, and that are no ids however their values run.
+_MEASURES = {"area", "width", "height", "w", "h", "time", "timestamp", "visibility", "truncated", "difficult"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
@@ -61,12 +65,48 @@ def _columns(header: Line) -> dict[str, int]:
     return columns
 
 
-def _check_no_other_id(header: Line) -> None:
-    """Refuse to take each class for one tube if a column may say otherwise."""
-    known = {spelling for spellings in _SPELLINGS.values() for spelling in spellings.split()}
-    for cell in header.cells:
-        if _SOME_ID.fullmatch(cell.strip()) and _title(cell) not in known:
-            raise ValueError(f"{header.place}: {cell!r} could be the tube's id. Call that column tube, or remove it.")
+def _possible_ids(header: Line, lines: list[Line], columns: dict[str, int]) -> Iterator[tuple[str, bool]]:
+    """Yield the title of each unread column that could hold the ids, and whether it would split a class.
+
+    An id is a word or a whole number, which is in every row, comes again, and is never in one frame twice.
+    """
+    frames = [line.cells[columns["frame"]].strip() for line in lines]
+    names = [line.cells[columns["name"]].strip() if "name" in columns else "" for line in lines]
+    for column, title in enumerate(header.cells):
+        if column in columns.values() or _title(title) in _MEASURES:
+            continue
+        cells = [line.cells[column].strip() for line in lines]
+        if all(cell and not _FRACTION.fullmatch(cell) for cell in cells):
+            n_objects = len({*zip(names, cells, strict=True)})
+            if n_objects < len(lines) == len({*zip(names, cells, frames, strict=True)}):
+                yield title, n_objects > len({*names})
+
+
+def _check_ids(path: Path, header: Line, lines: list[Line], columns: dict[str, int]) -> None:
+    """Refuse to take each class or each row for one tube if another column may say otherwise."""
+    if "tube" not in columns:
+        known = {spelling for spellings in _SPELLINGS.values() for spelling in spellings.split()}
+        others = [cell for cell in header.cells if _SOME_ID.fullmatch(cell.strip()) and _title(cell) not in known]
+        others += [title for title, splits in _possible_ids(header, lines, columns) if splits]
+    else:
+        n_ids, n_frames = (len({line.cells[columns[field]].strip() for line in lines}) for field in ("tube", "frame"))
+        if _title(header.cells[columns["tube"]]) != "id" or n_ids < len(lines):
+            return
+        others = [title for title, _ in _possible_ids(header, lines, columns)]
+        if n_frames > 2 and not others:
+            warnings.warn(
+                f"{path} has another id in every row, so each box is a tube of its own. If that column only counts "
+                "the rows, remove it. If it does not, call it tube.",
+                stacklevel=4,
+            )
+    if others:
+        raise ValueError(f"{header.place}: {others[0]!r} could be the tube's id. Call that column tube, or remove it.")
+
+
+def _flag(line: Line, cell: str, meaning: str) -> bool:
+    if (word := cell.lower()) not in (*_TRUE, *_FALSE):
+        raise ValueError(f"{line.place}: {cell!r} does not say whether the box is {meaning}. Write 1 or 0.")
+    return word in _TRUE
 
 
 def _tube(line: Line, column: int) -> Hashable:
@@ -86,8 +126,6 @@ def _rows(lines: list[Line], columns: dict[str, int], hints: Hints) -> Iterator[
             continue
         texts = (line.cells[columns[field]].strip() if field in columns else "" for field in _TEXT_FIELDS[:3])
         name, occluded, keyframe = texts
-        if hints.keyframes and keyframe.lower() not in _TRUE + _FALSE:
-            raise ValueError(f"{line.place}: {keyframe!r} does not say whether the box is a keyframe. Write 1 or 0.")
         name = name[1:] if name.startswith("'") and name[1:].startswith(_FORMULA_STARTS) else name
         yield Row(
             _tube(line, columns["tube"]) if "tube" in columns else OfClass(name),
@@ -95,9 +133,9 @@ def _rows(lines: list[Line], columns: dict[str, int], hints: Hints) -> Iterator[
             (x0, y0, x1, y1) if has_corners else (x0, y0, x0 + x1, y0 + y1),
             line.number(columns["score"]) if "score" in columns else math.nan,
             name,
-            occluded.lower() in _TRUE,
+            _flag(line, occluded, "occluded"),
             place=line.place,
-            is_keyframe=keyframe.lower() in _TRUE,
+            is_keyframe=hints.keyframes and _flag(line, keyframe, "a keyframe"),
         )
 
 
@@ -131,8 +169,8 @@ def read(path: Path, hints: Hints) -> Tubes:
         lines = _of_one_video(lines, columns["video"], hints)
     if "tube" in columns and all(line.cells[columns["tube"]].strip() in ("", "-1") for line in lines):
         del columns["tube"]  # The boxes of a detector were written with no tracker after it.
-    if "tube" not in columns:
-        _check_no_other_id(header)
+    if not hints.detections:
+        _check_ids(path, header, lines, columns)
     check_marks(lines, (column for field, column in columns.items() if field not in _TEXT_FIELDS), separator)
     return gather(_rows(lines, columns, hints), hints)
 
