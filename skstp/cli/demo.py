@@ -1,6 +1,5 @@
 """``skstp demo``"""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,9 @@ from skstp.cli import options
 from skstp.cli.console import print_result, table
 from skstp.cli.propose import TUBES, Job, describe
 from skstp.io.outputs import OutputFolder
+from skstp.io.run_record import RunRecord, find_change
 
 CLIP, TRUTH = "clip.mp4", "truth.csv"
-_CODEC_ERROR = 8  # grey levels, on average over a frame
 
 
 def make_clip() -> tuple[Any, Any]:
@@ -22,32 +21,14 @@ def make_clip() -> tuple[Any, Any]:
     return data.videos[0], data.tubes[0]
 
 
-def _shows(path: Path, frames: Any) -> bool:
-    """Return whether a file shows these frames. Its bytes depend on the encoder."""
-    with suppress(OSError, ValueError):
-        pairs = zip(skstp.io.open_video(path).frames(), frames, strict=True)
-        return all(abs(found.astype(int) - frame).mean() < _CODEC_ERROR for found, frame in pairs)
-    return False
-
-
-def _holds(path: Path, truth: Any) -> bool:
-    """Return whether a file holds the boxes of these tubes."""
-    import numpy as np
-
-    with suppress(OSError, ValueError):
-        return np.array_equal(skstp.io.read_tubes(path).boxes, truth.boxes, equal_nan=True)
-    return False
-
-
-def _write_clip(folder: Path, overwrite: bool) -> None:
-    """Write the clip and its truth. A file that already has the right content is left alone."""
-    frames, truth = make_clip()
-    is_right = {CLIP: _shows(folder / CLIP, frames), TRUTH: _holds(folder / TRUTH, truth)}
-    names = [name for name in is_right if not is_right[name]]
-    with OutputFolder(folder, "demo", names, overwrite).writing() as new:
-        if CLIP in names:
+def write_clip(folder: Path, overwrite: bool) -> None:
+    """Write the clip and its truth, unless an earlier run has left both."""
+    names, entries = [CLIP, TRUTH], RunRecord.read(folder).entries
+    are_there = all(name in entries and not find_change(folder / name, entries[name]) for name in names)
+    if overwrite or not are_there:
+        with OutputFolder(folder, "demo", names, overwrite, moves_unrecorded=True).writing() as new:
+            frames, truth = make_clip()
             skstp.plot.write_tubes_video(truth, new / CLIP, frames, top=0)
-        if TRUTH in names:
             skstp.io.write_tubes(truth, new / TRUTH)
 
 
@@ -69,7 +50,7 @@ def demo(
       skstp demo -o demo-paper --preset paper
     """
     skstp.load_pipeline(preset)
-    _write_clip(output, overwrite)
+    write_clip(output, overwrite)
     video = skstp.io.open_video(output / CLIP)
     result = Job(preset, split_shots=False, n_jobs=jobs, overwrite=overwrite).run(video, output)
     truth, tubes = (skstp.io.read_tubes(output / name, video=video) for name in (TRUTH, TUBES))

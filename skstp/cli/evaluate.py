@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from math import isnan
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, cast
 
 import typer
 
@@ -38,11 +38,22 @@ def _score_masks(truth: "Tubes", tubes: "Tubes", n_proposals: int | str) -> Any:
     return skstp.metrics.mask_scores_by_video([truth], [tubes], None if n_proposals == "auto" else DAVIS_PROPOSALS)[0]
 
 
+def _propose(pipe: Any, video: Any, n_frames: int) -> "Tubes":
+    """Return the tubes that ``skstp propose --no-split-shots`` gives."""
+    from skstp.proposals.base import Proposer
+    from skstp.shots.proposing import WINDOW
+
+    if n_frames <= WINDOW:  # These are the same tubes, from the pixel work that a fit has cached.
+        return cast("Tubes", pipe.predict([video])[0])
+    proposer = next(step for step in pipe if isinstance(step, Proposer))
+    return skstp.propose(video, proposer.n_proposals, pipe, proposer.random_state, split_shots=False)
+
+
 def _score(pipe: Any, video: Any, truth: Any, name: str, n_proposals: int | str) -> Scored:
     from skstp.tubes import check_truth
 
     with progress_bars(name):
-        (tubes,) = pipe.predict([video])
+        tubes = _propose(pipe, video, truth.n_frames)
     (truth,) = check_truth([truth], [name], [tubes.n_frames])  # now, not at the end
     # Masks would keep every video's superpixels in memory.
     return Scored(replace(tubes, masks=None), _score_masks(truth, tubes, n_proposals))
@@ -110,11 +121,6 @@ def _measure_objects(data: Any, n_proposals: int | str) -> tuple[dict[str, Any],
     return result, lines
 
 
-def _is_report(path: Path) -> bool:
-    """Return whether a page looks like one that this command wrote."""
-    return path.is_file() and all(mark in path.read_bytes() for mark in ("· skstp</title>".encode(), b'id="curves"'))
-
-
 def evaluate(
     source: labelled.Data,
     labels: labelled.Labels = None,
@@ -156,18 +162,21 @@ def evaluate(
 
     from sklearn.utils import Bunch
 
+    if cv is None:
+        options.check_acts_without_fit(settings, "add --cv")
     data = labelled.load(
         source, dataset, labels, skip_missing, format=label_format, first_frame=first_frame, video_id=video_id
     )
     folds = [([], range(len(data.videos)))] if cv is None else labelled.splits(data, cv, seed)
-    inputs, unrecorded = [*data.videos, labels, preset], [PAGE] * _is_report(output / PAGE)
     title = f"{Path(source).absolute().name}, preset {Path(preset).name}" + (f", fitted anew (--cv {cv})" if cv else "")
     with ExitStack() as stack:
         memory = cache or (stack.enter_context(TemporaryDirectory(prefix="skstp-")) if len(folds) > 1 else None)
         shared = {"memory": memory, "n_jobs": jobs, "n_proposals": n_proposals, "random_state": seed}
         pipe = options.configure(skstp.load_pipeline(preset), settings, **shared)
         n_proposals = options.parse_settings(settings).get("propose__n_proposals", n_proposals)
-        folder = OutputFolder(output, "evaluate", [PAGE], overwrite, inputs, unrecorded=unrecorded)
+        folder = OutputFolder(
+            output, "evaluate", [PAGE], overwrite, [*data.videos, labels, preset], moves_unrecorded=True
+        )
         new = stack.enter_context(folder.writing())
         predictions = _predict(pipe, data, folds, n_proposals, jobs)
         tested = Bunch(**{key: [data[key][index] for index in predictions] for key in ("tubes", "names", "classes")})

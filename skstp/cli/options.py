@@ -11,7 +11,9 @@ import typer
 import skstp
 from skstp.cli.startup import import_sklearn_alone
 
-_ONLY_IN_FIT = re.compile(r".*(estimator(__.*)?|__cv)")
+_ONLY_IN_FIT = re.compile(
+    r".*(estimator(__.*)?|__cv|__aspect_ratio|(merge|objectness|ranker|foreground)__random_state)"
+)
 _OWN_OPTIONS = {"n_proposals": "--proposals", "random_state": "--seed"}
 
 
@@ -150,15 +152,20 @@ def configure(pipe: Any, settings: list[str] | None = None, **shared: Any) -> An
     return pipe
 
 
+def check_acts_without_fit(settings: list[str] | None, remedy: str) -> None:
+    """Refuse a ``--set`` that a fitted pipeline would ignore."""
+    if name := next(filter(_ONLY_IN_FIT.fullmatch, parse_settings(settings)), None):
+        raise typer.BadParameter(f"{name} only acts in a fit, so {remedy}", param_hint="--set")
+
+
 def fitted_pipeline(preset: str, settings: list[str] | None, cache: Path | None = None, **shared: Any) -> Any:
     """Return the checked pipeline of ``--preset``, ``--set`` and ``--cache``, for a command that does not fit it."""
     import_sklearn_alone()
     from skstp.presets.accurate import load_networks
 
     pipe = configure(skstp.load_pipeline(preset), settings, **shared, **({"memory": cache} if cache else {}))
+    check_acts_without_fit(settings, "give it to skstp tune")
     for name in parse_settings(settings):
-        if _ONLY_IN_FIT.fullmatch(name):
-            raise typer.BadParameter(f"{name} only acts in a fit, so give it to skstp tune", param_hint="--set")
         if (own := name.partition("__")[2]) in shared and own in _OWN_OPTIONS:
             raise typer.BadParameter(f"{name} is set by {_OWN_OPTIONS[own]}", param_hint="--set")
     for _, step in pipe.steps:

@@ -1,6 +1,5 @@
 """``skstp segment``"""
 
-from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +12,6 @@ from skstp.cli.console import print_result
 from skstp.cli.options import Overlay
 from skstp.cli.progress import progress_bars
 from skstp.io.outputs import OutputFolder
-from skstp.io.run_record import RunRecord
 
 if TYPE_CHECKING:
     from skstp.hierarchy import Hierarchy
@@ -51,32 +49,6 @@ def _write_volume(hierarchy: "Hierarchy", count: int | None, path: Path) -> None
         write_array_header_1_0(file, {"descr": labels.dtype.str, "fortran_order": False, "shape": shape})
         for frame in range(hierarchy.n_frames):
             file.write(superpixels.paint_frame(labels, frame).tobytes())
-
-
-def _looks_written(path: Path, kind: LabelFormat) -> bool:
-    """Return whether a file has the form that this command gives it."""
-    from numpy.lib.format import open_memmap
-
-    from skstp.io import hierarchy_file, libsvx
-
-    with suppress(OSError, ValueError):
-        match kind:
-            case LabelFormat.NPY:
-                labels = open_memmap(path, mode="r")
-                return labels.ndim == 3 and labels.dtype == "int32"
-            case LabelFormat.LIBSVX:
-                return libsvx.looks_written(path)
-            case LabelFormat.HIERARCHY:
-                hierarchy_file.load(path)
-                return True
-    return False
-
-
-def _unrecorded(folder: Path) -> list[str]:
-    """Return what a release that kept no record may have written here. A video counts only beside its labels."""
-    recorded = RunRecord.read(folder).entries
-    labels = [name for kind, name in _FILES.items() if name not in recorded and _looks_written(folder / name, kind)]
-    return labels and [*labels, *(f"supervoxels.{kind}" for kind in Overlay)]
 
 
 def segment(
@@ -142,7 +114,7 @@ def segment(
     files = {_FILES[kind]: kind for kind in formats or [LabelFormat.NPY]}
     names = [*files, *[f"supervoxels.{overlay}"] * (overlay != Overlay.NONE)]
     inputs = [handle, imported, cache]
-    folder = OutputFolder(output, "segment", names, overwrite, inputs, unrecorded=_unrecorded(output))
+    folder = OutputFolder(output, "segment", names, overwrite, inputs, moves_unrecorded=True)
 
     count = n_supervoxels or _USUAL_COUNT
     with progress_bars(handle.name, overlay=handle.estimated_length), folder.writing() as new:

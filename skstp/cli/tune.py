@@ -112,7 +112,7 @@ def tune(
         raise ValueError(f"J and F need masks, and the labels of {plain[0]} have boxes only. Choose another --score.")
     n_proposals = n_proposals or _usual_count(score)
     # The preset is no input here, since the command may renew the pipeline that it starts from.
-    folder = OutputFolder(output, "tune", [PIPELINE], overwrite, [*data.videos, labels], unrecorded=[PIPELINE])
+    folder = OutputFolder(output, "tune", [PIPELINE], overwrite, [*data.videos, labels], moves_unrecorded=True)
     result: dict[str, Any] = {"trials": [], "best": None}
     with TemporaryDirectory(prefix="skstp-") as scratch, progress_bars(source):
         shared = {"memory": cache or scratch, "n_jobs": jobs, "n_proposals": n_proposals, "random_state": seed}

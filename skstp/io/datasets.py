@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from skstp.io.formats import davis, yolo
+from skstp.io.formats.fit import fitting
 from skstp.io.formats.members import TRAIN, VAL, Labelled, Member, digest_of, write_members
 from skstp.io.outputs import whole_folder
 from skstp.io.tubes import checked_shots, checked_style
@@ -107,7 +108,8 @@ def write_dataset(
     """
     if (format := str(format).lower()) not in WRITERS:
         raise ValueError(f"A dataset's format is 'yolo' or 'davis'; got {format!r}. Use write_tubes for each video.")
-    handles, style = [video.whole for video in check_videos(videos)], checked_style(format, classes, shapes)
+    given, style = check_videos(videos), checked_style(format, classes, shapes)
+    handles = [video.whole for video in given]
     names = [video.stem for video in handles] if names is None else list(map(str, names))
     if isinstance(tubes, Tubes) or not len(handles) == len(tubes) == len(names):
         raise ValueError(
@@ -119,9 +121,9 @@ def write_dataset(
         Labelled(
             Member(name, VAL if digest in held_out else TRAIN, digest),
             video,
-            _own_shots(checked_shots(shots, style, video), video, handles),
+            fitting(_own_shots(checked_shots(shots, style, chosen), video, handles), video),
         )
-        for name, digest, video, shots in zip(plain_names, digests, handles, tubes, strict=True)
+        for name, digest, video, chosen, shots in zip(plain_names, digests, handles, given, tubes, strict=True)
     ]
     with whole_folder(Path(path).expanduser(), format, overwrite=overwrite, inputs=handles) as folder:
         WRITERS[format](labelled, folder, style)

@@ -1,5 +1,6 @@
 """LIBSVX's format: a numbered folder for each level, in which each frame gives each supervoxel a colour."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from skstp.io.run_record import files_below
 _LOSSLESS = (".png", ".ppm", ".pgm", ".bmp", ".tif", ".tiff")
 _N_COLOURS = 2**24
 _COLOUR_STEP = 0x9E3779
+_IMAGE_NAME = re.compile(r"\d{2,}/\d{5,}\.(png|ppm)")
 
 
 def label_colours(labels: np.ndarray) -> np.ndarray:
@@ -85,22 +87,14 @@ def _image_name(level: int, frame: int, suffix: str) -> str:
     return f"{level:02d}/{frame + 1:05d}{suffix}"
 
 
-def looks_written(folder: Path) -> bool:
-    """Return whether a folder holds just what `write_levels` would give: those names, and supervoxel 0's colour."""
-    files = files_below(folder)
-    if not files or not (n_frames := sum(name.startswith("00/") for name in files)):
-        return False
-    suffix, n_levels = next(iter(files.values())).suffix, len(files) // n_frames
-    if files.keys() != {_image_name(level, frame, suffix) for level in range(n_levels) for frame in range(n_frames)}:
-        return False
-    coarsest = (_read_labels(files[_image_name(n_levels - 1, frame, suffix)]) for frame in range(n_frames))
-    return any((labels == _COLOUR_STEP).any() for labels in coarsest)
+def _holds_only_levels(folder: Path) -> bool:
+    return all(map(_IMAGE_NAME.fullmatch, files_below(folder)))
 
 
 def write_levels(hierarchy: Hierarchy, counts: Sequence[int], folder: Path, suffix: str, overwrite: bool) -> None:
     """Write the levels of at most ``counts`` supervoxels. The folder appears only when it is complete."""
     inputs = [hierarchy.video]
-    with whole_folder(folder, "libsvx", overwrite=overwrite, inputs=inputs, is_unrecorded=looks_written) as new:
+    with whole_folder(folder, "libsvx", overwrite=overwrite, inputs=inputs, is_unrecorded=_holds_only_levels) as new:
         for index, count in enumerate(counts):
             labels = hierarchy.cut(count)
             if labels.max() >= _N_COLOURS:

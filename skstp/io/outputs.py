@@ -2,7 +2,7 @@
 
 - Overwriting replaces only what skstp wrote and nobody has changed since, as the folder's `RunRecord` tells.
   Anything else is spared. If it is in the way, the run is refused before it starts, with the name of the file.
-- What an earlier release wrote has no checksums, so it is moved aside and never deleted.
+- What may be an earlier release's has no checksums, so it is moved aside and never deleted.
 - An input is never replaced, and `without_results` keeps results from being taken for input.
 - One run at a time writes to a folder. The system frees the lock of a run that is killed, and the next run clears
   away its hidden files.
@@ -14,7 +14,7 @@ import os
 import re
 import shutil
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -92,7 +92,7 @@ def _free_name(stem: Path) -> Path:
 
 
 def _say_moved(aside: Path) -> None:
-    message = f"The earlier results had no checksums to show that they are unchanged, so they are kept in {aside}."
+    message = f"What was in the way had no checksums to show that it is an unchanged result, so it is kept in {aside}."
     warnings.warn(message, stacklevel=2)
 
 
@@ -125,9 +125,9 @@ class OutputFolder:
         All that the files depend on, as JSON. With them the writer's files belong together: the same settings only
         add what is missing, and overwriting also removes the earlier files that are not among ``names``. The
         record then also says where the `Video` among ``inputs`` lies, so that ``skstp export`` finds it.
-    unrecorded : collection of str
-        Those of ``names`` that look like the work of a release which kept no record of them. If the record does not
-        know them, overwriting moves them aside, where it would otherwise be refused.
+    moves_unrecorded : bool
+        Whether overwriting moves aside those of ``names`` that the record does not know, and is not refused. It is for
+        the commands whose earlier results may have no record.
 
     Examples
     --------
@@ -145,7 +145,7 @@ class OutputFolder:
     overwrite: bool
     inputs: Sequence[Any] = ()
     settings: dict[str, Any] | None = None
-    unrecorded: Collection[str] = ()
+    moves_unrecorded: bool = False
 
     def check(self) -> list[str]:
         """Refuse the run if it may not write, and return the names that it must write. This changes and locks nothing.
@@ -198,7 +198,7 @@ class OutputFolder:
             check_not_input(path, self.inputs)
         elif find_input(path, self.inputs):
             return
-        if entry.sha256 is None if entry else name in self.unrecorded:
+        if entry.sha256 is None if entry else self.moves_unrecorded:
             plan.set_aside.append(name)
         elif not (change := find_change(path, entry)):
             plan.delete.append(name)

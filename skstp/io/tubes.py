@@ -18,6 +18,7 @@ import numpy as np
 from skstp.io.atomic import atomic_path
 from skstp.io.cropping import to_crop, to_whole_frame
 from skstp.io.formats import coco, cvat, davis, mot, native, table, yolo
+from skstp.io.formats.fit import check_numbering, fitting
 from skstp.io.formats.rows import Hints
 from skstp.io.formats.writing import TOLERANCE, ClassList, Style
 from skstp.io.outputs import whole_folder
@@ -37,6 +38,7 @@ class Format(NamedTuple):
     write: Callable[[Iterable[Tubes], Path, Video | None, Style], None]
     shapes: tuple[str, ...] = ("boxes",)
     lists_classes: bool = False
+    describes_video: bool = False  # whether it holds the video's size or its images
 
 
 def _read_native(path: Path, hints: Hints) -> Tubes:
@@ -61,10 +63,10 @@ FORMATS = {
     "skstp": Format(".tubes", _read_native, _write_native, ("boxes", "masks")),
     "csv": Format(".csv", table.read, table.write),
     "mot": Format(".txt", mot.read, mot.write),
-    "coco": Format(".json", coco.read, coco.write, _ALL_SHAPES, lists_classes=True),
-    "cvat": Format(".xml", cvat.read, cvat.write, _ALL_SHAPES, lists_classes=True),
-    "yolo": Format("", yolo.read, yolo.write, ("boxes", "polygons"), lists_classes=True),
-    "davis": Format("", davis.read, davis.write, ("masks",)),
+    "coco": Format(".json", coco.read, coco.write, _ALL_SHAPES, lists_classes=True, describes_video=True),
+    "cvat": Format(".xml", cvat.read, cvat.write, _ALL_SHAPES, lists_classes=True, describes_video=True),
+    "yolo": Format("", yolo.read, yolo.write, ("boxes", "polygons"), lists_classes=True, describes_video=True),
+    "davis": Format("", davis.read, davis.write, ("masks",), describes_video=True),
 }
 # How a file of the wrong structure shows itself, in the parsers or in a reader that looks for a field.
 _MALFORMED = (
@@ -210,6 +212,8 @@ def checked_shots(shots: Any, style: Style, video: Video | None = None) -> Itera
                     f"The tubes{f' of {video.name}' if video else ''} have boxes only, so they cannot be written as "
                     f"{style.shapes}. Follow them first, which gives them masks, or write boxes."
                 )
+            if video:
+                check_numbering(shot, video)
             end = shot.start + (shot.n_frames - 1) * shot.stride + 1
             yield to_whole_frame(shot)
 
@@ -241,6 +245,7 @@ def write_tubes(
         Whether to replace what is at ``path``. A folder is replaced only if it is an export that nobody has changed.
     video : path, array or Video, optional
         The video, if the tubes do not know theirs. It gives YOLO its images, and tells CVAT where the video ends.
+        COCO, CVAT, YOLO and DAVIS refuse tubes that do not fit its size or its length.
     classes : sequence of str, optional
         The classes of a YOLO, COCO or CVAT export, in the order of their ids, so that several videos share them. It
         must hold every tube's name, or ``"object"`` for a tube with none. By default, the names in sorted order.
@@ -255,16 +260,17 @@ def write_tubes(
         raise TypeError(f"write_tubes takes tubes, then a path; got {type(path).__name__} as the path.")
     format = _format_name(path := Path(path).expanduser(), format)
     entry, style = FORMATS[format], checked_style(format, classes, shapes, tolerance)
-    shots = checked_shots(tubes, style)
     # The first shot may take long, so the path is checked before it comes, and against its video only afterwards.
     inputs: list[Any] = [handle := None if video is None else open_video(video)]
+    shots = checked_shots(tubes, style, handle)
     with (
         atomic_path(path, overwrite=overwrite, inputs=inputs)
         if entry.suffix
-        else whole_folder(path, format, overwrite=overwrite, inputs=inputs, is_unrecorded=yolo.looks_written)
+        else whole_folder(path, format, overwrite=overwrite, inputs=inputs, is_unrecorded=yolo.is_version_1)
     ) as partial:
         if first := list(islice(shots, 1)):
             inputs.append(handle := handle or first[0].video)
-        entry.write(chain(first, shots), partial, handle and handle.whole, style)
+        shots, whole = chain(first, shots), handle and handle.whole
+        entry.write(fitting(shots, whole) if whole and entry.describes_video else shots, partial, whole, style)
         if not entry.suffix and (format == "yolo" or handle is None):
             yolo.keep_images(path, partial)

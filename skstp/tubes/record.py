@@ -53,13 +53,14 @@ class Tubes:
         The others are alternatives. False by default.
     frame_shape : (int, int), optional
         The height and width of the video.
-    start, stride : int, default 0 and 1
-        ``boxes[:, k]`` belongs to frame ``start + k * stride`` of the source.
+    start, stride : int, optional
+        ``boxes[:, k]`` belongs to frame ``start + k * stride`` of the source. By default they are those of ``video``,
+        or else 0 and 1.
     reaches_end : bool, optional
         Whether their last frame is the source's last. A ``.tubes`` file keeps this in place of the video, so that an
         export to CVAT can close the tracks of a result that ends early. By default, None: it is not known.
     video : Video, optional
-        A lazy handle on the frames that the boxes belong to, for display.
+        A lazy handle on the frames that the boxes belong to, for pictures and exports.
 
     Examples
     --------
@@ -98,12 +99,14 @@ class Tubes:
         confidence: Any = None,
         primary: Any = None,
         frame_shape: Sequence[int] | None = None,
-        start: int = 0,
-        stride: int = 1,
+        start: int | None = None,
+        stride: int | None = None,
         reaches_end: bool | None = None,
         video: "Video | None" = None,
     ) -> None:
         boxes = check_boxes(boxes)
+        start = getattr(video, "start", 0) if start is None else start
+        stride = getattr(video, "stride", 1) if stride is None else stride
         if stride < 1 or stride % 1 or start % 1:
             raise ValueError(f"stride must be at least 1, and both it and start whole; got {stride!r} and {start!r}.")
         names = [names] * len(boxes) if isinstance(names, str) else names

@@ -43,7 +43,7 @@ def _video_on(tubes: "Tubes", frames: range) -> "Video | None":
     """Return a handle on these frames of the tubes' video, if it can have them."""
     if (video := tubes.video) is None or not frames:
         return None
-    # Tubes that were made by hand may count from their handle's first frame, and not from its source's.
+    # Tubes that were given their handle later may count from its first frame, and not from its source's.
     scale, remainder = divmod(video.stride, tubes.stride)
     first, last = (video.start + (frame - tubes.start) * scale for frame in (frames[0], frames[-1]))
     return None if remainder or first < 0 else replace(video, start=first, stop=last + 1, stride=frames.step * scale)

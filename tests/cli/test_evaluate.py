@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.pipeline import Pipeline
@@ -11,6 +12,7 @@ import skstp
 from skstp.cli import labelled
 from skstp.io import read_tubes, write_tubes
 from skstp.metrics import bao_scorer, mask_scores, mbao, tracking_scores
+from skstp.shots.proposing import WINDOW
 
 QUICK = "--preset fast -n 20 -j 1"
 VIDEOS = [f"videos/{name}.mp4" for name in "abc"]
@@ -133,15 +135,30 @@ def test_videos_of_one_name_in_two_sub_folders_keep_their_own_labels(truth):
     assert [tubes.boxes.tolist() for tubes in data.tubes] == [tubes.boxes.tolist() for tubes in truth[:2]]
 
 
-def test_overwrite_spares_the_users_page_and_sets_an_unrecorded_report_aside(cli):
+def test_overwrite_refuses_an_edited_page_and_sets_an_unrecorded_one_aside(cli):
     command = f"evaluate clip.mp4 --labels labels/a.csv {QUICK} -o site --overwrite"
     assert cli(command).code == 0
-    report = (page := Path("site/index.html")).read_bytes()
-    Path("site/skstp-run.json").unlink()
-    assert cli(command).code == 0
-    assert Path("site/skstp-replaced-1/index.html").read_bytes() == report
-    page.write_text("my home page")
+    Path("site/index.html").write_text("my home page")
     assert "index.html has been changed" in cli(command).err
     Path("site/skstp-run.json").unlink()
-    assert "index.html was not written by skstp" in cli(command).err
-    assert page.read_text() == "my home page"
+    assert "index.html exists" in cli(command.removesuffix("--overwrite")).err
+    assert "skstp-replaced-1" in cli(command).err
+    assert Path("site/skstp-replaced-1/index.html").read_text() == "my home page"
+
+
+@pytest.mark.parametrize("name", ["merge__cv=2", "propose__objectness__random_state=1"])
+def test_a_setting_of_the_fit_needs_one(cli, name):
+    code, _, err = cli(f"evaluate clip.mp4 --labels labels/a.csv {QUICK} --set {name}")
+    assert (code, "only acts in a fit" in err, "--cv" in err) == (2, True, True)
+
+
+def test_a_long_video_is_scored_on_the_tubes_that_propose_gives(cli, pipe, truth):
+    there_and_back = np.resize([*range(12), *range(10, 0, -1)], WINDOW + 8)
+    long = skstp.Tubes(truth[0].boxes[:, there_and_back])
+    skstp.plot.write_tubes_video(long, "long.mp4", skstp.io.read_video("clip.mp4")[there_and_back], top=0)
+    write_tubes(long, "long.csv")
+    small = {"supervoxels__resolution": 48, "supervoxels__n_superpixels": 30, "supervoxels__max_frames": WINDOW}
+    settings = " ".join(f"--set {name}={value}" for name, value in small.items())
+    result = cli(f"evaluate long.mp4 --labels long.csv {QUICK} {settings} --json").json
+    expected = skstp.propose("long.mp4", 20, pipe.set_params(**small), split_shots=False)
+    assert result["scores"][-1]["mbao"] == pytest.approx(mbao([long], [expected]))

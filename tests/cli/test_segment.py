@@ -26,12 +26,14 @@ def test_a_saved_hierarchy_gives_levels_and_slices(cli):
     np.testing.assert_array_equal(np.load("slice/labels.npy"), UESFlattener(sigma=3).transform([hierarchy])[0].labels())
 
 
-@pytest.mark.parametrize("option", ["", "--overwrite"])
-def test_nothing_is_written_if_anything_is_in_the_way(cli, option):
+@pytest.mark.parametrize(("is_recorded", "option", "cause"), [(False, "", "exists"), (True, "--overwrite", "has been")])
+def test_nothing_is_written_if_anything_is_in_the_way(cli, is_recorded, option, cause):
+    if is_recorded:
+        cli("segment clip.mp4 -o .")
     Path("supervoxels.mp4").write_text("mine")
     before = contents(".")
     code, _, err = cli(f"segment clip.mp4 -o . {option}")
-    assert (code, "supervoxels.mp4 was not written by skstp" in err, contents(".")) == (1, True, before)
+    assert (code, f"supervoxels.mp4 {cause}" in err, contents(".")) == (1, True, before)
 
 
 @pytest.mark.parametrize("source", ["out/supervoxels.mp4", "clip.mp4 --hierarchy out/hierarchy.npz --slice motion"])

@@ -127,7 +127,7 @@ def test_a_failed_write_and_a_foreign_folder_lose_nothing(tmp_path):
     assert_has_levels(read_hierarchy(tmp_path / "out"), LEVELS)
 
 
-@pytest.mark.parametrize("level", ["1", "00"])
+@pytest.mark.parametrize("level", ["1", "take00"])
 def test_frames_in_a_numbered_folder_are_not_taken_for_a_level(tmp_path, level):
     (tmp_path / level).mkdir()
     Image.new("RGB", (4, 4), "teal").save(tmp_path / level / "00001.png")

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from skstp.io import open_video, read_shots, read_tubes, write_tubes
+from skstp.io import open_video, read_shots, read_tubes, read_video, write_dataset, write_tubes
 from skstp.io.tubes import FORMATS
 from skstp.masks import SuperpixelMask
 from skstp.tubes import Tubes
@@ -151,3 +151,42 @@ def test_a_later_version_is_refused(tmp_path):
         archive.writestr("skstp-tubes.json", json.dumps({"version": 4}))
     with pytest.raises(ValueError, match=r"version 4.*Upgrade"):
         read_tubes(tmp_path / "a.tubes")
+
+
+def test_tubes_made_for_a_part_of_a_video_are_written_on_its_frames(path):
+    write_tubes(two_objects(video=open_video(VIDEO, start=3, stride=2)), path)
+    np.testing.assert_array_equal(read_tubes(path, video=VIDEO).boxes[:, 3::2], two_objects().boxes)
+
+
+def test_the_images_of_a_part_of_a_video_are_its_own(tmp_path):
+    video = VIDEO + 20 * np.arange(12, dtype=np.uint8)[:, None, None, None]
+    write_tubes(two_objects(video=open_video(video, start=5))[:, 2:], tmp_path / "out")
+    assert read_video(tmp_path / "out/images")[:, 0, 0, 0].tolist() == [140, 160, 180]
+
+
+def test_tubes_that_may_count_from_a_part_of_a_video_or_from_its_start_are_refused(tmp_path):
+    part = open_video(VIDEO, start=5)
+    with pytest.raises(ValueError, match="frame 0, which is not among"):
+        write_tubes(two_objects(), tmp_path / "a.csv", video=part)
+    with pytest.raises(ValueError, match="frame 0, which is not among"):
+        write_dataset([part], [two_objects()], tmp_path / "dataset", val=0)
+    with pytest.raises(ValueError, match="give them start=5 and stride=1"):
+        write_tubes(replace(two_objects(), video=part), tmp_path / "dataset")
+    write_tubes(two_objects(start=5).reindex(range(12)), tmp_path / "a.csv", video=part)
+
+
+@pytest.mark.parametrize("format", ["coco", "cvat", "yolo", "davis"])
+@pytest.mark.parametrize(("video", "cause"), [(VIDEO[:, :20], r"\(24, 40\).*\(20, 40\)"), (VIDEO[:4], "frame 4")])
+def test_tubes_are_not_written_for_another_video(tmp_path, format, video, cause):
+    for tubes, stated in ((two_objects(), video), (two_objects(video=open_video(video)), None)):
+        with pytest.raises(ValueError, match=cause):
+            write_tubes(tubes, tmp_path / "out", format, video=stated)
+    if format in ("yolo", "davis"):
+        with pytest.raises(ValueError, match=cause):
+            write_dataset([video], [two_objects()], tmp_path / "out", format, val=0)
+    assert not list(tmp_path.iterdir())
+
+
+def test_boxes_on_another_scale_are_not_cut_to_the_video(tmp_path):
+    with pytest.raises(ValueError, match="outside the video's frames"):
+        write_tubes(Tubes(two_objects().boxes * 4), tmp_path / "out", video=VIDEO)

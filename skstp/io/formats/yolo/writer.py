@@ -128,7 +128,7 @@ def keep_images(old: Path, new: Path) -> None:
         shutil.copy2(image, new / "images")
 
 
-def looks_written(folder: Path) -> bool:
+def is_version_1(folder: Path) -> bool:
     """Return whether a folder is an export of version 1, which kept no checksums."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         return bool(Tracks(folder / TRACKS).version == 1)
