@@ -194,3 +194,27 @@ def test_what_is_refused_changes_nothing(cli, arguments, message):
     before = contents(".")
     outcome = cli(f"export {arguments}")
     assert (outcome.code > 0, message in outcome.err, contents(".") == before) == (True, True, True), outcome.err
+
+
+@pytest.mark.parametrize(("labelled", "expected"), [([1, 3, 5, 7, 9], [1, 5, 9]), ([1, 2, 9, 11], [1, 9])])
+def test_the_stride_counts_the_frames_that_were_labelled(cli, labelled, expected):
+    Path("some.csv").write_text("frame,x0,y0,x1,y1\n" + "".join(f"{frame},1,2,30,40\n" for frame in labelled))
+    assert cli("export some.csv --video clip.mp4 --stride 2 -f yolo -o dataset --val 0").code == 0
+    assert sorted(int(path.stem[-2:]) for path in Path("dataset/images/train").iterdir()) == expected
+
+
+@pytest.mark.parametrize(
+    ("box", "option", "is_cached"),
+    [
+        ([30, 20, 60, 50], "", True),
+        ([0, 0, 15, 9], "", False),
+        ([30, 20, 60, 50], "--set supervoxels__n_superpixels=80", False),
+    ],
+)
+def test_drawn_boxes_are_followed_with_the_crop_and_the_settings_of_the_run(cli, box, option, is_cached):
+    shared = "--preset fast --cache cache -j 1"
+    own = "--crop 20,10,120,90 --set supervoxels__n_superpixels=90 -n 3 --no-page --overlay none"
+    assert cli(f"propose clip.mp4 -o results/part {shared} {own}").code == 0
+    path, before = review("part", kept(50, boxes={4: box})), contents("cache")
+    assert cli(f"export results/part --review {path} -o out.csv {shared} {option}")[::2] == (0, "")
+    assert (contents("cache") == before, read_tubes("out.csv").present.sum() > 1) == (is_cached, True)

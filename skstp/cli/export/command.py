@@ -11,6 +11,7 @@ from skstp.cli import labelled, options
 from skstp.cli.console import counted, print_result, say
 from skstp.cli.export.finding import Result, find_results, with_reviews
 from skstp.cli.export.job import DATASETS, Export
+from skstp.cli.export.reviewing import Reviewing
 from skstp.cli.export.selection import AUTO, Selection, parse_ids
 from skstp.cli.options import TubeFormat
 
@@ -153,9 +154,9 @@ def export(
     is_dataset = format in DATASETS and bool(len(results) > 1 or results[0].video or val is not None)
     _check_videos(results, is_dataset or page)
     follows = any(result.review and result.review.n_boxes for result in results)
-    pipeline = options.fitted_pipeline(preset, settings, cache) if follows else preset
+    reviewing = Reviewing(options.fitted_pipeline(preset, settings, cache) if follows else None, settings)
     inputs = [*(reviews or ()), *(each for result in results for each in (result.path, result.video))]
-    job = Export(results, Selection(ids, min_score, name, stride), format, style, overwrite, inputs, pipeline, jobs)
+    job = Export(results, Selection(ids, min_score, name, stride), format, style, overwrite, inputs, reviewing, jobs)
     if is_dataset:
         files = job.write_dataset(output, val)
     else:

@@ -39,19 +39,19 @@ class Result:
     def _tubes(self) -> "Tubes":
         return skstp.io.read_tubes(self.path, video=self.video, **self.reading)
 
+    def run_settings(self) -> dict[str, Any]:
+        """Return the recorded settings of the run that found the tubes, if they lie in its folder."""
+        return RunRecord.read(self.path.parent).settings if self.path in _tubes_of_run(self.path.parent) else {}
+
     def shots(self) -> Iterator["Tubes"]:
         """Yield the tubes as they are stored. Those of our own format come a shot at a time."""
+        from skstp.io.formats.fit import fitting
+
         if (self.reading["format"] or self.path.suffix.lower()) not in (options.TubeFormat.SKSTP, _SUFFIX):
             yield self._tubes
             return
-        shape, last = self.video and self.video.frame_shape, 0
-        for shot in skstp.io.read_shots(self.path):
-            if shape and shot.frame_shape not in (None, shape):
-                raise ValueError(f"{self.path} is for frames of another size than those of --video. Give its own.")
-            last = shot.frames[shot.observed].max(initial=last)
-            yield shot
-        if self.video and not self.video.source_has_frame(int(last)):
-            raise ValueError(f"{self.path} goes on to frame {last}, and {self.video.name} ends before. Give its own.")
+        shots = skstp.io.read_shots(self.path)
+        yield from fitting(shots, self.video, str(self.path)) if self.video else shots
 
 
 class _Videos:

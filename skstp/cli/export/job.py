@@ -11,6 +11,7 @@ import skstp
 from skstp.cli import labelled
 from skstp.cli.console import say
 from skstp.cli.export.finding import Result
+from skstp.cli.export.reviewing import Reviewing
 from skstp.cli.export.selection import Selection
 from skstp.cli.options import TubeFormat, jobs_across_videos
 from skstp.cli.progress import progress_bars
@@ -33,7 +34,7 @@ class Export:
     style: dict[str, Any]
     overwrite: bool
     inputs: list[Any]
-    pipeline: Any
+    reviewing: Reviewing
     n_jobs: int
     summary: list[dict[str, Any]] = field(default_factory=list)
 
@@ -42,9 +43,7 @@ class Export:
         shots: Any = result.shots()
         if result.review:
             with progress_bars(result.name):
-                shots = [
-                    skstp.review.apply_review(result.review, shots, result.video, self.pipeline, n_jobs=self.n_jobs)
-                ]
+                shots = [self.reviewing.apply(result.review, result, self.n_jobs)]
         n_tubes = n_frames = 0
         has_alternatives = False
         for shot in self.selection.apply(shots, result.path):
@@ -104,7 +103,7 @@ class Export:
 
         alone = [replace(self, results=[result], inputs=[], summary=[]) for result in self.results]
         tasks = [partial(_with_summary, method, *pair) for pair in zip(alone, paths, strict=True)]
-        n_jobs = self.n_jobs if isinstance(self.pipeline, str) else jobs_across_videos(self.pipeline, self.n_jobs)
+        n_jobs = jobs_across_videos(pipe, self.n_jobs) if (pipe := self.reviewing.pipeline) else self.n_jobs
         outcomes = all_side_by_side(tasks, [result.name for result in self.results], n_jobs)
         self.summary += [entry for _, summary in outcomes for entry in summary]
         return [value for value, _ in outcomes]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,17 @@ def parse_ids(text: str) -> list[range] | str:
     if not spans or not all(spans):
         raise typer.BadParameter("give ids as in 3,7,10-12, or auto")
     return spans
+
+
+def _thinned(shot: "Tubes", first: int, stride: int) -> "Tubes":
+    """Return a shot on every ``stride``-th of its observed frames, from their ``first`` on."""
+    import numpy as np
+
+    if stride == 1 or shot.observed.all():
+        return shot[:, first::stride]
+    observed = np.zeros(shot.n_frames, bool)
+    observed[np.flatnonzero(shot.observed)[first::stride]] = True
+    return replace(shot, boxes=np.where(observed[:, None], shot.boxes, np.nan), observed=observed)
 
 
 @dataclass(frozen=True)
@@ -51,11 +62,13 @@ class Selection:
 
         ids: set[int] = set()
         has_scores = has_primary = False
+        n_observed = 0
         for shot in shots:
             ids.update(shot.ids.tolist())
             has_scores |= not np.isnan(shot.scores).all()
             has_primary |= bool(shot.primary.any())
-            chosen = shot[self._is_chosen(shot), -(shot.start // shot.stride) % self.stride :: self.stride]
+            chosen = _thinned(shot[self._is_chosen(shot)], -n_observed % self.stride, self.stride)
+            n_observed += int(shot.observed.sum())
             if self.name:
                 chosen = chosen.rename([name or self.name for name in chosen.names or [""] * len(chosen)])
             if chosen.n_frames:
