@@ -1,6 +1,7 @@
 """``skstp propose``"""
 
 import hashlib
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
@@ -66,6 +67,16 @@ def run_settings(video: "Video", preset: str, settings: list[str] | None, classe
 _EXPORTS = file_names("proposals")
 
 
+def _of_classes(shots: Iterator["Tubes"], classes: list[str]) -> Iterator["Tubes"]:
+    """Yield the shots without those of a detector's names that ``--classes`` lacks, which are known only by now."""
+    unlisted: set[str] = set()
+    for shot in shots:
+        unlisted.update(name for name in shot.names or () if name and name not in classes)
+        yield shot.rename(["" if name in unlisted else name for name in shot.names]) if shot.names else shot
+    if unlisted:
+        warnings.warn(f"--classes lacks {', '.join(sorted(unlisted))}, so those tubes are of 'object'", stacklevel=1)
+
+
 @dataclass(frozen=True)
 class Job:
     """What to do with each video."""
@@ -116,10 +127,13 @@ class Job:
         video: "Video",
         spool: "FrameSpool",
     ) -> None:
+        from skstp.io.tubes import FORMATS
+
         whole = skstp.io.open_video(video.name, allow_partial=video.allow_partial)  # shots count from its frame 0
         for kind, name in _EXPORTS.items():
             if name in names:
-                skstp.io.write_tubes(shots(), folder / name, kind, video=whole, classes=self.classes)
+                chosen = _of_classes(shots(), self.classes) if self.classes and FORMATS[kind].lists_classes else shots()
+                skstp.io.write_tubes(chosen, folder / name, kind, video=whole, classes=self.classes)
         is_unranked = not all(getattr(step, "rank", True) for step in self.pipeline)
         top = _UNRANKED_TOP if self.top == "auto" and is_unranked else self.top
         write_pictures(shots, folder, names, spool.in_place_of(whole), top, self.n_jobs)
@@ -186,7 +200,9 @@ def _class_list(given: list[str] | None, formats: list[TubeFormat]) -> list[str]
 
     if (names := options.class_list(given, formats)) and UNNAMED not in names:
         remedy = f"add it, as in {','.join([*names, UNNAMED])}"
-        raise typer.BadParameter(f"proposals are of the class {UNNAMED!r}, so {remedy}", param_hint="--classes")
+        raise typer.BadParameter(
+            f"proposals of no listed class are of {UNNAMED!r}, so {remedy}", param_hint="--classes"
+        )
     return names
 
 

@@ -159,6 +159,15 @@ def test_classes_fix_the_list_of_an_export(cli):
     assert "differs in: classes" in cli(command).err
 
 
+def test_a_name_that_the_classes_lack_is_exported_as_an_object(cli, monkeypatch):
+    named = skstp.Tubes([[[1, 2, 30, 40]] * 12] * 3, names=["dog", "kite", ""], frame_shape=(96, 128))
+    monkeypatch.setattr(skstp, "propose_shots", lambda *_, **__: [named])
+    code, _, err = cli(f"propose clip.mp4 -o out {QUICK} -f csv -f coco --overlay none --no-page --classes dog,object")
+    assert (code, "kite" in err) == (0, True)
+    assert read_tubes("out/proposals-coco.json").names == ("dog", "object", "object")
+    assert read_tubes("out/proposals.csv").names == named.names
+
+
 @pytest.mark.parametrize(
     ("options", "frames"), [("--start 2", [2, 3, 4, 5]), ("--start 1 --stop 5 --stride 2", [1, 3])]
 )
