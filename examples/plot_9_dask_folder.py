@@ -22,7 +22,7 @@ def label_video(video, path):
     try:
         # Dask runs a task again if its worker died before reporting it, so the file may already be there.
         skstp.io.write_tubes(skstp.propose_shots(video, "auto", preset="fast"), path, overwrite=True)
-    except ValueError as error:
+    except (OSError, ValueError) as error:
         return str(error)
     return None
 

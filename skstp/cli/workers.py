@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, nullcontext, suppress
@@ -181,9 +182,13 @@ class _Pool:
     def close(self) -> None:
         for worker in self._workers:
             worker.process.terminate()
+        # After a Ctrl-C the caller needs the rest of the grace to clear away its own files, which workers may write to.
+        deadline = time.monotonic() + 0.75 * interrupt.GRACE_SECONDS
         for worker in self._workers:
-            worker.process.join(interrupt.GRACE_SECONDS)
+            worker.process.join(max(deadline - time.monotonic(), 0))
+        for worker in self._workers:
             worker.process.kill()
+            worker.process.join()
             worker.pipe.close()
 
 

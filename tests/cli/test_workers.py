@@ -133,3 +133,21 @@ def test_a_terminal_shows_the_progress_of_the_folder():
         assert len(json.loads(process.stdout.read())["videos"]) == 3
     assert b"3/3" in shown
     assert b".mp4: frames read" in shown
+
+
+@pytest.mark.skipif(workers.START_METHOD != "fork", reason="the workers must inherit the pause")
+def test_workers_that_cannot_stop_leave_the_command_time_to_clear_up():
+    program = """
+import os, pathlib, signal, sys, time, skstp.cli
+def compiled_code(*_, **__):
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    pathlib.Path(f"{os.getpid()}.paused").touch()
+    time.sleep(600)
+skstp.io.write_tubes = compiled_code
+sys.exit(skstp.cli.main("export labels --video videos -f coco -o out -j 2".split()))
+"""
+    (scratch := Path("scratch")).mkdir()
+    with subprocess.Popen([sys.executable, "-c", program], env=os.environ | {"TMPDIR": "scratch"}) as process:
+        wait_for(lambda: len(list(Path().glob("*.paused"))) == 2 or process.poll() is not None)
+        process.send_signal(signal.SIGINT)
+    assert (process.returncode, list(scratch.iterdir()), list(Path("out").iterdir())) == (130, [], [])
