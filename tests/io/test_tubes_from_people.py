@@ -150,7 +150,7 @@ def test_a_column_that_could_be_the_id_is_not_passed_over(tmp_path, columns):
 @pytest.mark.parametrize(
     ("columns", "n_tubes"),
     [
-        ({"author": "aaaa", "image": "abcd", "depth": [1.5, 1.5, 2, 2], "area": "5566", "remark": "aa b"}, 1),
+        ({"author": "aaAa", "image": "abcd", "depth": [1.5, 1.5, 2, 2], "area": "5566", "remark": "aa b"}, 1),
         ({"name": "aabb", "colour": "rrgg"}, 2),
         ({"id": "1122", "pose": "abab"}, 2),
         ({"tube": "1234", "pose": "aabb"}, 4),

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
@@ -75,7 +76,7 @@ def _possible_ids(header: Line, lines: list[Line], columns: dict[str, int]) -> I
     for column, title in enumerate(header.cells):
         if column in columns.values() or _title(title) in _MEASURES:
             continue
-        cells = [line.cells[column].strip() for line in lines]
+        cells = [unicodedata.normalize("NFKC", line.cells[column]).strip().casefold() for line in lines]
         if all(cell and not _FRACTION.fullmatch(cell) for cell in cells):
             n_objects = len({*zip(names, cells, strict=True)})
             if n_objects < len(lines) == len({*zip(names, cells, frames, strict=True)}):
