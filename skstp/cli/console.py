@@ -1,5 +1,6 @@
 """What the commands print. Results go to standard output, and all else to standard error."""
 
+import errno
 import json
 import logging
 import os
@@ -46,6 +47,8 @@ def describe_error(error: BaseException | str) -> str:
         text = f"{error.format_message().rstrip('.')}. See --help."
     elif isinstance(error, OSError) and error.filename:
         text = f"{error.filename2 or error.filename}: {error.strerror}."
+    elif isinstance(error, OSError) and error.errno == errno.ENOSPC:  # A failed write does not say to which file.
+        text = f"{error.strerror}. Make room in the output folder and in the temporary one, and run again."
     elif isinstance(error, OSError | ValueError | TypeError | ImportError | Warning | str):
         text = str(error)
     else:

@@ -265,7 +265,7 @@ def propose(
         for name, result in zip(names, results, strict=True):
             if isinstance(result, VideoError):
                 failed.append({"video": name, "error": str(result)})
-                say(f"error: {result}")
+                say(f"error: {result}" if not videos or name in str(result) else f"error: {name}: {result}")
             else:
                 done.append(result)
                 print_result(False, {}, [] if as_json else describe(result))

@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import shutil
@@ -236,3 +237,12 @@ def test_a_crop_and_settings_reach_the_pipeline_and_the_record(cli):
 def test_a_wrong_crop_or_setting_is_one_error_before_any_work(cli, option, message):
     outcome = cli(f"propose videos -o out {option}")
     assert (outcome.err.count(message), outcome.code > 0, Path("out").exists()) == (1, True, False)
+
+
+def test_a_full_disk_is_named_with_the_video_that_it_cost(cli, monkeypatch):
+    def fail(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(skstp, "propose_shots", fail)
+    code, _, err = cli(f"propose videos -o out {QUICK} -j 1")
+    assert (code, f"{Path('videos/b.mp4')}: No space left on device. Make room" in err) == (1, True)
