@@ -21,12 +21,12 @@ def make_clip() -> tuple[Any, Any]:
     return data.videos[0], data.tubes[0]
 
 
-def write_clip(folder: Path, overwrite: bool) -> None:
+def _write_clip(folder: Path, overwrite: bool) -> None:
     """Write the clip and its truth, unless an earlier run has left both."""
     names, entries = [CLIP, TRUTH], RunRecord.read(folder).entries
     are_there = all(name in entries and not find_change(folder / name, entries[name]) for name in names)
     if overwrite or not are_there:
-        with OutputFolder(folder, "demo", names, overwrite, moves_unrecorded=True).writing() as new:
+        with OutputFolder(folder, "demo", names, overwrite).writing() as new:
             frames, truth = make_clip()
             skstp.plot.write_tubes_video(truth, new / CLIP, frames, top=0)
             skstp.io.write_tubes(truth, new / TRUTH)
@@ -50,7 +50,7 @@ def demo(
       skstp demo -o demo-paper --preset paper
     """
     skstp.load_pipeline(preset)
-    write_clip(output, overwrite)
+    _write_clip(output, overwrite)
     video = skstp.io.open_video(output / CLIP)
     result = Job(preset, split_shots=False, n_jobs=jobs, overwrite=overwrite).run(video, output)
     truth, tubes = (skstp.io.read_tubes(output / name, video=video) for name in (TRUTH, TUBES))

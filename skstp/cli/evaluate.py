@@ -121,6 +121,11 @@ def _measure_objects(data: Any, n_proposals: int | str) -> tuple[dict[str, Any],
     return result, lines
 
 
+def _is_report(path: Path) -> bool:
+    """Return whether a page bears this command's marks. Its name is too common to tell it from one of the user's."""
+    return path.is_file() and all(mark in path.read_bytes() for mark in ("· skstp</title>".encode(), b'id="curves"'))
+
+
 def evaluate(
     source: labelled.Data,
     labels: labelled.Labels = None,
@@ -174,9 +179,8 @@ def evaluate(
         shared = {"memory": memory, "n_jobs": jobs, "n_proposals": n_proposals, "random_state": seed}
         pipe = options.configure(skstp.load_pipeline(preset), settings, **shared)
         n_proposals = options.parse_settings(settings).get("propose__n_proposals", n_proposals)
-        folder = OutputFolder(
-            output, "evaluate", [PAGE], overwrite, [*data.videos, labels, preset], moves_unrecorded=True
-        )
+        inputs = [*data.videos, labels, preset]
+        folder = OutputFolder(output, "evaluate", [PAGE], overwrite, inputs, moves_unrecorded=_is_report(output / PAGE))
         new = stack.enter_context(folder.writing())
         predictions = _predict(pipe, data, folds, n_proposals, jobs)
         tested = Bunch(**{key: [data[key][index] for index in predictions] for key in ("tubes", "names", "classes")})

@@ -135,15 +135,18 @@ def test_videos_of_one_name_in_two_sub_folders_keep_their_own_labels(truth):
     assert [tubes.boxes.tolist() for tubes in data.tubes] == [tubes.boxes.tolist() for tubes in truth[:2]]
 
 
-def test_overwrite_refuses_an_edited_page_and_sets_an_unrecorded_one_aside(cli):
+def test_overwrite_spares_the_users_page_and_sets_an_unrecorded_report_aside(cli):
     command = f"evaluate clip.mp4 --labels labels/a.csv {QUICK} -o site --overwrite"
     assert cli(command).code == 0
-    Path("site/index.html").write_text("my home page")
+    report = (page := Path("site/index.html")).read_bytes()
+    Path("site/skstp-run.json").unlink()
+    assert cli(command).code == 0
+    assert Path("site/skstp-replaced-1/index.html").read_bytes() == report
+    page.write_text("my home page")
     assert "index.html has been changed" in cli(command).err
     Path("site/skstp-run.json").unlink()
-    assert "index.html exists" in cli(command.removesuffix("--overwrite")).err
-    assert "skstp-replaced-1" in cli(command).err
-    assert Path("site/skstp-replaced-1/index.html").read_text() == "my home page"
+    assert "index.html was not written by skstp" in cli(command).err
+    assert page.read_text() == "my home page"
 
 
 @pytest.mark.parametrize("name", ["merge__cv=2", "propose__objectness__random_state=1"])

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import skstp
-from skstp.cli.demo import write_clip
 from skstp.cli.propose import result_folders
 from skstp.cli.results import Workspace
 from skstp.io import list_videos, read_shots, read_tubes, read_video, write_tubes
@@ -76,15 +75,10 @@ def test_a_folder_where_a_file_belongs_is_refused(cli):
 
 
 @pytest.mark.parametrize("name", ["clip.mp4", "truth.csv"])
-def test_the_demo_loses_no_file_of_the_user(cli, name):
+def test_the_demo_does_not_replace_a_file_of_the_user(cli, name, option):
     Path("out").mkdir()
-    Path("out", name).write_text("mine")
-    assert f"{name} exists" in refused(cli, "demo -o out --preset fast")
-    with pytest.warns(UserWarning, match="skstp-replaced-1"):
-        write_clip(Path("out"), overwrite=True)
-    assert Path("out/skstp-replaced-1", name).read_text() == "mine"
-    Path("out", name).write_text("edited")
-    assert f"{name} has been changed" in refused(cli, "demo -o out --preset fast --overwrite")
+    shutil.copy({"clip.mp4": "clip.mp4", "truth.csv": "labels/a.csv"}[name], f"out/{name}")
+    assert f"{name} was not written by skstp" in refused(cli, f"demo -o out --preset fast {option}")
 
 
 def test_the_same_run_started_twice_is_refused_and_loses_no_shot(cli, film, monkeypatch):
