@@ -157,7 +157,9 @@ class MaskRefiner(TubePredictor):
                 f"The tubes are for frames of the shape {tubes.frame_shape}, but {tubes.video.name} has {shape}. "
                 "Give them the video that they belong to."
             )
-        return replace(tubes.video, start=tubes.start, stop=int(tubes.frames[-1]) + 1, stride=tubes.stride)
+        # Tubes that were given their handle later may count from its first frame, or be given all of the source.
+        start, stride = max(tubes.start, tubes.video.start), max(tubes.stride, tubes.video.stride)
+        return replace(tubes.video, start=start, stop=start + (tubes.n_frames - 1) * stride + 1, stride=stride)
 
     def _wanted(self, tubes: Tubes, frame_shape: tuple[int, int]) -> np.ndarray:
         """Return which masks to draw: (n_tubes, n_frames)."""

@@ -75,6 +75,7 @@ def test_a_folder_where_a_file_belongs_is_refused(cli):
 
 
 @pytest.mark.parametrize("name", ["clip.mp4", "truth.csv"])
+@pytest.mark.parametrize("option", ["", "--overwrite"])
 def test_the_demo_does_not_replace_a_file_of_the_user(cli, name, option):
     Path("out").mkdir()
     shutil.copy({"clip.mp4": "clip.mp4", "truth.csv": "labels/a.csv"}[name], f"out/{name}")

@@ -108,6 +108,12 @@ def test_tubes_that_were_cut_in_time_meet_their_own_frames():
     assert min(overlaps(refine(BOXES[:, 5::2]), TRUTH[:, 5::2])) > 0.9
 
 
+def test_tubes_that_were_made_for_a_part_of_the_video_meet_its_frames():
+    boxes, part = TRUTH.boxes[:, 5::2], open_video(VIDEO, start=5, stride=2)
+    for tubes in (Tubes(boxes, video=part), replace(Tubes(boxes), video=part)):
+        assert min(overlaps(refine(tubes), TRUTH[:, 5::2])) > 0.9
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
