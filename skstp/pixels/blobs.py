@@ -58,7 +58,7 @@ def _area(table: np.ndarray, x0: int, y0: int, x1: int, y1: int) -> int:
 
 
 @kernel
-def _find_cuts(profile: np.ndarray, radius: int, n_cuts: int) -> np.ndarray:
+def _find_cuts(profile: np.ndarray, radius: int, n_cuts: int | np.int64) -> np.ndarray:
     """Return in order the two ends of a blob's projection, and its deepest valleys and steepest shoulders."""
     depth, top = np.zeros(len(profile) + 1), 1
     for value in profile:
@@ -125,7 +125,8 @@ def _cut_blob(table: np.ndarray) -> np.ndarray:
             x0, x1 = xs[first], xs[last]
             for y in range(height):
                 rows[y] = _area(table, x0, y, x1, y + 1)
-            ys, least = _find_cuts(rows, max(2, (x1 - x0) // 2), 3), 0.3 * _area(table, x0, 0, x1, height)
+            ys = _find_cuts(rows, max(2, (x1 - x0) // 2), np.int64(3))  # a bare 3 would compile it a second time
+            least = 0.3 * _area(table, x0, 0, x1, height)
             for top in range(len(ys)):
                 for bottom in range(top + 1, len(ys)):
                     if _area(table, x0, ys[top], x1, ys[bottom]) >= max(least, _LEAST_PIECE):

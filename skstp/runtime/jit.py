@@ -1,5 +1,6 @@
 """The decorators that compile kernels."""
 
+import gc
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from skstp.runtime.kernel_cache import enable_caching
 
@@ -40,22 +42,33 @@ def vector_kernel(function: F) -> F:
 def piece(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that kernels inline. It counts no references, so it may not allocate or return arrays."""
     # Kernels pass integers of fixed width where the signatures say int. Numba checks those calls, and mypy cannot.
-    options: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(**options)(function)
+    # Called from Python it stays a plain function, which saves compiling the code that unpacks its arguments.
+    return register_jitable(error_model="numpy", forceinline=True, no_cfunc_wrapper=True, _nrt=False)(function)
 
 
-class _CompilationNotice(event.Listener):
-    """Say once why the first run is slow."""
+class _CompilationListener(event.Listener):
+    """Say once why the first run is slow, and pause the garbage collector, which would take a sixth of that time.
+
+    Numba compiles one function at a time, with those that it calls nested inside.
+    """
 
     said = False
+    paused_for: Any = None
 
     def on_start(self, event: Any) -> None:
-        if not self.said and _is_ours(event.data["dispatcher"].py_func):
+        if not _is_ours(event.data["dispatcher"].py_func):
+            return
+        if not self.said:
             self.said = True
             logging.getLogger("skstp").warning("skstp is compiling its kernels. Later runs will start at once.")
+        if gc.isenabled():
+            gc.disable()
+            self.paused_for = event.data
 
     def on_end(self, event: Any) -> None:
-        """The end of a compilation needs no word."""
+        if event.data is self.paused_for:
+            gc.enable()
+            self.paused_for = None
 
 
-event.register("numba:compile", _CompilationNotice())
+event.register("numba:compile", _CompilationListener())
