@@ -1,6 +1,5 @@
 """SLIC superpixels (Achanta et al., 2012)."""
 
-import cv2
 import numpy as np
 
 from skstp.pixels.connectivity import connect
@@ -12,32 +11,41 @@ _USUAL_CONTRAST = 20.0
 
 
 @vector_kernel
-def _assign(planes: np.ndarray, centres: np.ndarray, labels: np.ndarray, weight: float, row_step: int) -> None:
-    """Give each pixel of every ``row_step``-th row the nearest centre among those of the 3×3 grid cells around it.
+def _lab_planes(lab: np.ndarray) -> np.ndarray:
+    """Return flat 8-bit Lab pixels as (3, n_pixels), with L in 0..100."""
+    planes = np.empty((3, len(lab) // 3), np.float32)
+    for i in range(planes.shape[1]):
+        planes[0, i], planes[1, i], planes[2, i] = np.float32(LIGHTNESS) * lab[3 * i], lab[3 * i + 1], lab[3 * i + 2]
+    return planes
+
+
+@vector_kernel
+def _assign(planes: np.ndarray, centres: np.ndarray, weight: float) -> np.ndarray:
+    """Return for each pixel the nearest centre among those of the 3×3 grid cells around it.
 
     ``planes`` is (3, height, width), ``centres`` (rows, columns, 5) as L, a, b, x, y, and ``weight`` the price of a
     pixel of distance in Lab units. Each candidate is spread out along x, so that the loop over a row vectorises.
     """
-    height, width = labels.shape
+    _, height, width = planes.shape
     rows, columns = centres.shape[:2]
-    spread = np.empty((3, 3, 5, width), np.float32)
-    cells = np.empty((3, width), np.int32)
+    labels, spread = np.zeros((height, width), np.int32), np.empty((3, 3, 5, width), np.float32)
+    cells = np.empty((3, width), np.uint32)
     for x in range(width):
         for side in range(3):
             cells[side, x] = min(max(x * columns // width + side - 1, 0), columns - 1)
     least = np.empty(width, np.float32)
     price = np.float32(weight * weight)
     ready = 0
-    for y in range(0, height, row_step):
+    for y in range(height):
         row = y * rows // height
         while ready < min(row + 2, rows):
             for side in range(3):
+                centre, cell, own = spread[ready % 3, side], cells[side], centres[ready]
                 for x in range(width):
-                    centre = centres[ready, cells[side, x]]
-                    for channel in range(3):
-                        spread[ready % 3, side, channel, x] = centre[channel]
-                    spread[ready % 3, side, 3, x] = price * (centre[3] - x) ** 2
-                    spread[ready % 3, side, 4, x] = centre[4]
+                    for channel in range(5):
+                        centre[channel, x] = own[cell[x], channel]
+                for x in range(width):
+                    centre[3, x] = price * np.square(centre[3, x] - np.float32(x))
             ready += 1
         least[:] = np.inf
         lightness, a, b, nearest = planes[0, y], planes[1, y], planes[2, y], labels[y]
@@ -51,14 +59,15 @@ def _assign(planes: np.ndarray, centres: np.ndarray, labels: np.ndarray, weight:
                     candidate, closer = np.int32(first + cell[x]), distance < least[x]
                     nearest[x] = candidate if closer else nearest[x]
                     least[x] = distance if closer else least[x]
+    return labels
 
 
 @vector_kernel
-def _update(planes: np.ndarray, centres: np.ndarray, labels: np.ndarray, step: int) -> None:
-    """Move each of ``centres`` (n, 5) to the mean of its pixels, of which every ``step``-th row and column is read."""
+def _update(planes: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> None:
+    """Move each of ``centres`` (n, 5) to the mean of its pixels."""
     sums = np.zeros((len(centres), 6), np.float32)
-    for y in range(0, labels.shape[0], step):
-        for x in range(0, labels.shape[1], step):
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
             label = np.uint32(labels[y, x])
             for channel in range(3):
                 sums[label, channel] += planes[channel, y, x]
@@ -77,8 +86,7 @@ def slic_clusters(lab: np.ndarray, n_superpixels: int, compactness: float) -> tu
     spacing = max(2.0, np.sqrt(height * width / n_superpixels))
     rows = max(1, round(height / spacing))
     columns = max(1, min(round(width / spacing), round(n_superpixels / rows)))
-    planes = np.array(cv2.split(lab), np.float32)
-    planes[0] *= LIGHTNESS
+    planes = _lab_planes(lab.ravel()).reshape(3, height, width)
 
     centres = np.empty((rows, columns, 5), np.float32)
     xs, ys = (np.arange(columns) + 0.5) * width / columns, (np.arange(rows) + 0.5) * height / rows
@@ -88,13 +96,14 @@ def slic_clusters(lab: np.ndarray, n_superpixels: int, compactness: float) -> tu
     contrast = np.sqrt(centres[..., :3].var(axis=(0, 1)).sum())
     weight = float(compactness * np.clip(contrast / _USUAL_CONTRAST, 0.2, 1) / spacing)
 
-    labels = np.zeros((height, width), np.int32)
+    # A quarter of the pixels suffices to place the centres.
     step = 2 if spacing >= 6 else 1
+    sample = np.ascontiguousarray(planes[:, ::step, ::step])
+    centres[..., 3:] /= step
     for _ in range(_ITERATIONS - 1):
-        _assign(planes, centres, labels, weight, step)
-        _update(planes, centres.reshape(-1, 5), labels, step)
-    _assign(planes, centres, labels, weight, 1)
-    return labels, planes, rows * columns, spacing
+        _update(sample, centres.reshape(-1, 5), _assign(sample, centres, step * weight))
+    centres[..., 3:] *= step
+    return _assign(planes, centres, weight), planes, rows * columns, spacing
 
 
 def slic(lab: np.ndarray, n_superpixels: int, compactness: float) -> np.ndarray:
