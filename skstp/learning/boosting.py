@@ -136,7 +136,7 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
             rows = np.flatnonzero(rng.random(len(y), np.float32) < self.max_rows / len(y))
             estimate = expit(margins[rows])
             slopes = np.column_stack([estimate - y[rows], estimate * (1 - estimate)])
-            self._grow(tree, bins.take(rows, axis=1), cuts, slopes, rng)
+            self._grow(tree, bins if len(rows) == len(y) else bins.take(rows, axis=1), cuts, slopes, rng)
             margins += _add_trees(
                 columns, *(part[tree : tree + 1] for part in (self.features_, self.thresholds_, self.values_))
             )

@@ -4,7 +4,7 @@ import numpy as np
 
 from skstp.pixels.box_features import cell_sums
 from skstp.pixels.templates import Template, find_peaks, gradient_cells, lay_out, window_scores
-from skstp.tubes import box_area, box_iou
+from skstp.tubes import box_area, box_iou, box_shared
 
 MATCH_FEATURES = ("is_window", "template_score", "template_margin", "template_sum", "template_part_score")
 _N_PEAKS = 30
@@ -35,8 +35,8 @@ def with_windows(
     if template is not None:
         peaks, scores, summed = _peaks(grey, mask.view(np.uint8), template)
     joined = np.concatenate([boxes, peaks.round().clip(0, grey.shape[::-1] * 2).astype(np.int32)])
-    overlaps, peak_areas = box_iou(joined[:, None].astype(np.float32), peaks), box_area(peaks)
-    held = overlaps * (box_area(joined)[:, None] + peak_areas) / (1 + overlaps) / peak_areas
+    column = joined[:, None].astype(np.float32)
+    overlaps, held = box_iou(column, peaks), box_shared(column, peaks) / box_area(peaks)
 
     def best(values: np.ndarray) -> np.ndarray:
         return values.max(axis=1, initial=_NO_MATCH)

@@ -7,12 +7,13 @@ import numpy as np
 from skstp.prim.regions import empty_boxes, grow_box
 from skstp.proposals.palette import N_CODES
 from skstp.proposals.scene import Scene
-from skstp.runtime.jit import vector_kernel
+from skstp.runtime.jit import piece, vector_kernel
 from skstp.table import FeatureTable
 
 STILL_CUES = ("mean_color_enclosure", "mean_texture")
 REGION_CUES = (*STILL_CUES, "mean_speed", "mean_change", "lasting_activity", "objectness")
 N_STILL_FEATURES = 15
+_N_CUES = len(REGION_CUES)
 
 # The columns of the sums over a region. Those from _CUES on are sums of cues: within it, and then along its outside.
 _AREA, _RIM, _BORDER, _COLOUR, _MOTION, _LEAK, _INNER, _INNER_COLOUR, _INNER_MOTION, _DISTINCT, _CUES = range(11)
@@ -36,33 +37,59 @@ class FrameRegions(NamedTuple):
         return cls(np.append(0, np.cumsum(sizes)), np.concatenate([part.members for part in parts]))
 
 
+@piece
+def _sum_members(scene: Scene, cues: np.ndarray, members: np.ndarray, row: np.ndarray, histogram: np.ndarray) -> None:
+    for n in members:
+        area = scene.area[n]
+        row[_AREA] += area
+        row[_RIM] += scene.rim[n]
+        histogram[scene.codes[n]] += area
+        for cue in range(_N_CUES):
+            row[_CUES + cue] += area * cues[n, cue]
+
+
+@piece
+def _sum_inner_borders(
+    scene: Scene, members: np.ndarray, inside: np.ndarray, row: np.ndarray, leaving: np.ndarray
+) -> int:
+    """Also write the entries of ``scene.beside`` that lead out of the region to ``leaving``, and count them."""
+    count, length, colour, motion = np.uint64(0), np.float32(0), np.float32(0), np.float32(0)
+    for n in members:
+        for entry in range(scene.beside.starts[n], scene.beside.starts[n + 1]):
+            is_inner, leaving[count] = inside[scene.beside.others[entry]], entry
+            count += np.uint64(1 - is_inner)  # no branch: which neighbours are inside cannot be predicted
+            length += is_inner * scene.borders[entry, 0]
+            colour += is_inner * scene.borders[entry, 1]
+            motion += is_inner * scene.borders[entry, 2]
+    row[_INNER], row[_INNER_COLOUR], row[_INNER_MOTION] = length, colour, motion
+    return int(count)
+
+
+@piece
+def _sum_outline(scene: Scene, cues: np.ndarray, leaving: np.ndarray, row: np.ndarray, histogram: np.ndarray) -> None:
+    for entry in leaving:
+        other, length = scene.beside.others[entry], scene.borders[entry, 0]
+        for column in range(3):
+            row[_BORDER + column] += scene.borders[entry, column]
+        row[_LEAK] += scene.beside.weights[entry]
+        histogram[scene.codes[other]] += length
+        for cue in range(_N_CUES):
+            row[_CUES + _N_CUES + cue] += length * cues[other, cue]
+
+
 @vector_kernel
 def _sum_regions(scene: Scene, cues: np.ndarray, regions: FrameRegions, sums: np.ndarray, boxes: np.ndarray) -> None:
-    inside = np.zeros(len(scene.area), np.uint8)
+    inside, leaving = np.zeros(len(scene.area), np.uint8), np.empty(len(scene.borders) + 1, np.uint32)
     histograms = np.empty((2, N_CODES), np.float32)
-    beside, n_cues = scene.beside, cues.shape[1]
     for region in range(len(sums)):
         members, row = regions.members[regions.starts[region] : regions.starts[region + 1]], sums[region]
         histograms[:] = 0
         for n in members:
             inside[n] = 1
-        for n in members:
-            area = scene.area[n]
-            row[_AREA] += area
-            row[_RIM] += scene.rim[n]
-            histograms[0, scene.codes[n]] += area
             grow_box(boxes, region, scene.boxes, n)
-            for cue in range(n_cues):
-                row[_CUES + cue] += area * cues[n, cue]
-            for entry in range(beside.starts[n], beside.starts[n + 1]):
-                m = beside.others[entry]
-                for column in range(3):
-                    row[(_INNER if inside[m] else _BORDER) + column] += scene.borders[entry, column]
-                if not inside[m]:
-                    row[_LEAK] += beside.weights[entry]
-                    histograms[1, scene.codes[m]] += scene.borders[entry, 0]
-                    for cue in range(n_cues):
-                        row[_CUES + n_cues + cue] += scene.borders[entry, 0] * cues[m, cue]
+        _sum_members(scene, cues, members, row, histograms[0])
+        n_leaving = _sum_inner_borders(scene, members, inside, row, leaving)
+        _sum_outline(scene, cues, leaving[:n_leaving], row, histograms[1])
         for n in members:
             inside[n] = 0
         shared = np.float32(0)
@@ -77,13 +104,13 @@ def region_features(scene: Scene, cues: np.ndarray, regions: FrameRegions) -> tu
     ``cues`` has the columns `REGION_CUES`, which are compared between a region and its surround.
     The first `N_STILL_FEATURES` features owe nothing to motion.
     """
-    count, n_cues = len(regions.starts) - 1, cues.shape[1]
-    rows, boxes = np.zeros((count, _CUES + 2 * n_cues), np.float32), empty_boxes(count)
+    count = len(regions.starts) - 1
+    rows, boxes = np.zeros((count, _CUES + 2 * _N_CUES), np.float32), empty_boxes(count)
     _sum_regions(scene, cues, regions, rows, boxes)
     sums, (x0, y0, x1, y1) = np.ascontiguousarray(rows.T), boxes.T.astype(np.float32)
     area, border, inner = sums[_AREA], sums[_BORDER] + 1e-3, sums[_INNER] + 1e-3
     width, height = x1 - x0, y1 - y0
-    within, around = sums[_CUES : _CUES + n_cues] / area, sums[_CUES + n_cues :] / border
+    within, around = sums[_CUES : _CUES + _N_CUES] / area, sums[_CUES + _N_CUES :] / border
     mass = within[-1] * area
     frames_mass = np.add.reduceat(cues[:, -1] * scene.area, scene.offsets[:-1])[regions.frames(scene)] + 1e-3
 

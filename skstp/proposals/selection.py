@@ -13,49 +13,53 @@ SCORE_POWER = 1.5
 
 
 @vector_kernel
-def _mean_overlaps(sides: np.ndarray, chosen: int, overlaps: np.ndarray) -> None:
-    """Write each tube's mean IoU with one, over that one's frames. ``sides`` is (n_frames, 4, n), 0 where absent."""
-    overlaps[:] = 0
-    n_present = 0
-    for frame in range(len(sides)):
-        x0, y0, x1, y1 = sides[frame, 0], sides[frame, 1], sides[frame, 2], sides[frame, 3]
-        left, top, right, bottom = x0[chosen], y0[chosen], x1[chosen], y1[chosen]
-        area, nothing = (right - left) * (bottom - top), np.float32(0)
-        if area > 0:
-            n_present += 1
-            for n in range(len(overlaps)):
-                shared = max(min(x1[n], right) - max(x0[n], left), nothing) * max(
-                    min(y1[n], bottom) - max(y0[n], top), nothing
-                )
-                overlaps[n] += shared / (area + (x1[n] - x0[n]) * (y1[n] - y0[n]) - shared)
-    for n in range(len(overlaps)):
-        overlaps[n] /= np.float32(max(n_present, 1))
+def _mean_overlaps(sides: np.ndarray, chosen: np.ndarray, either: bool) -> np.ndarray:
+    """Return each tube's mean IoU with each of the chosen, over that one's frames or over those of ``either``.
 
-
-@vector_kernel
-def _overlap_rows(sides: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    overlaps = np.empty((len(chosen), sides.shape[2]), np.float32)
+    ``sides`` is (n_frames, 4, n), and 0 where a tube is absent.
+    """
+    overlaps, n_frames = np.zeros((len(chosen), sides.shape[2]), np.float32), np.empty(sides.shape[2], np.float32)
     for row in range(len(chosen)):
-        _mean_overlaps(sides, chosen[row], overlaps[row])
+        sums, one, nothing = overlaps[row], chosen[row], np.float32(0)
+        n_frames[:], n_own = 0, nothing
+        for frame in range(len(sides)):
+            x0, y0, x1, y1 = sides[frame, 0], sides[frame, 1], sides[frame, 2], sides[frame, 3]
+            left, top, right, bottom = x0[one], y0[one], x1[one], y1[one]
+            area = (right - left) * (bottom - top)
+            if area > 0:
+                n_own += np.float32(1)
+                for n in range(len(sums)):
+                    width, height = min(x1[n], right) - max(x0[n], left), min(y1[n], bottom) - max(y0[n], top)
+                    shared = max(width, nothing) * max(height, nothing)
+                    sums[n] += shared / (area + (x1[n] - x0[n]) * (y1[n] - y0[n]) - shared)
+            elif either:
+                for n in range(len(sums)):
+                    n_frames[n] += np.float32(x1[n] > 0)
+        for n in range(len(sums)):
+            sums[n] /= max(n_own + n_frames[n], np.float32(1))
     return overlaps
 
 
 def _by_side(boxes: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(np.nan_to_num(boxes).transpose(1, 2, 0), np.float32)
+    return np.fmax(boxes.transpose(1, 2, 0), 0, dtype=np.float32, order="C")
 
 
 @vector_kernel
 def _cover(likeness: np.ndarray, weights: np.ndarray, gains: np.ndarray, first: np.ndarray, count: int) -> np.ndarray:
-    """Pick the columns of ``likeness`` that most raise the weighted sum of its rows' maxima. ``gains`` has the sums."""
+    """Pick the columns of ``likeness`` that most raise the weighted sum of its rows' maxima. ``gains`` break ties."""
     order, covered = np.empty(count, np.int64), np.zeros(len(likeness), np.float32)
+    for row in range(len(likeness)):
+        weight, values = weights[row], likeness[row]
+        for n in range(len(gains)):
+            gains[n] += weight * values[n]
     for place in range(count):
         best = order[place] = first[place] if place < len(first) else gains.argmax()
         for row in range(len(likeness)):
-            old, new, values = covered[row], likeness[row, best], likeness[row]
+            old, new = covered[row], likeness[row, best]
             if new > old:
-                covered[row] = new
+                covered[row], weight, values = new, weights[row], likeness[row]
                 for n in range(len(gains)):
-                    gains[n] -= weights[row] * (min(max(values[n], old), new) - old)
+                    gains[n] -= weight * (min(max(values[n], old), new) - old)
         gains[best] = -1e9
     return order
 
@@ -69,20 +73,18 @@ def covering_order(
     This is the greedy solution of facility location. It prefers the middle of a group of like tubes to its best
     scored member, whose errors have often flattered it.
     """
-    guesses, present = np.argsort(-scores, kind="stable")[:_MOST_GUESSES], (~np.isnan(boxes[..., 0])).astype(np.float32)
-    lengths, overlaps = present.sum(axis=1), mean_overlaps(boxes, guesses)
-    overlaps *= lengths[guesses, None] / (lengths[guesses, None] + lengths - present[guesses] @ present.T).clip(1)
-    overlaps[np.arange(len(guesses)), guesses] = 1
-    likeness = np.square(overlaps)
+    guesses = np.argsort(-scores, kind="stable")[:_MOST_GUESSES]
+    likeness = _mean_overlaps(_by_side(boxes), guesses, True)
+    likeness[np.arange(len(guesses)), guesses] = 1
+    likeness *= likeness
     # Sources give many variants of a salient object, which must not drown out a faint one.
-    weights = scores[guesses].astype(float) ** power / np.square(likeness).sum(axis=1) ** _CROWDING_POWER
-    gains = weights @ likeness + 1e-9 * scores
-    return _cover(likeness, weights, gains, np.array(first, np.int64), min(count, len(scores)))
+    weights = scores[guesses].astype(float) ** power / np.vecdot(likeness, likeness) ** _CROWDING_POWER
+    return _cover(likeness, weights, 1e-9 * scores.astype(float), np.array(first, np.int64), min(count, len(scores)))
 
 
 def mean_overlaps(boxes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Return the mean IoU of all tubes (n, n_frames, 4) with each of the chosen, over its frames: (n_chosen, n)."""
-    return _overlap_rows(_by_side(boxes), chosen)
+    return _mean_overlaps(_by_side(boxes), chosen, False)
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from skstp.proposals.pool import TubePool
 from skstp.proposals.selection import mean_overlaps
 from skstp.table import FeatureTable
-from skstp.tubes import box_area, box_iou
+from skstp.tubes import box_area, box_iou, box_shared
 
 SOURCE_PREFIX = "source_"
 LEAST_CHANGING = 0.08
@@ -53,9 +53,8 @@ def _crowd_features(pool: TubePool, main: TubePool) -> Columns:
     weights = confidence[:, None] * ~np.isnan(main.sample_boxes[..., 0])
     rows = np.argsort(-weights.sum(axis=1), kind="stable")[: min(_MOST_DETECTED, np.count_nonzero(confidence))]
     boxes, others, weights = pool.sample_boxes[:, None], main.sample_boxes[rows], weights[rows]
-    overlaps, areas, other_areas = box_iou(boxes, others), box_area(boxes), box_area(others)
-    inside = np.nan_to_num(overlaps * (areas + other_areas) / (1 + overlaps) / other_areas)  # the share of the other
-    n_present = (~np.isnan(areas[:, 0])).sum(axis=1).clip(1)
+    overlaps, inside = box_iou(boxes, others), np.nan_to_num(box_shared(boxes, others) / box_area(others).clip(1e-6))
+    n_present = (~np.isnan(boxes[:, 0, :, 0])).sum(axis=1).clip(1)
     match = (overlaps * weights).sum(axis=2).max(axis=1, initial=0) / n_present
     return {
         "crowding": np.full(len(pool), np.log1p(max(weights.sum(axis=0).mean() - 1, 0))),

@@ -296,7 +296,7 @@ class Tubes:
             primary=self.primary[chosen],
             boxes=self.boxes[chosen],
             scores=self.scores[chosen],
-            masks=self.masks and tuple(self.masks[index] for index in chosen),
+            masks=self.masks and tuple(map(self.masks.__getitem__, chosen.tolist())),
             names=self.names and tuple(self.names[index] for index in chosen),
         )
 

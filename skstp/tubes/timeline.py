@@ -103,6 +103,10 @@ def _common_video(parts: Sequence["Tubes"], frames: range) -> "Video | None":
     return videos[0] if videos and is_one else None
 
 
+def _in_time(members: list[tuple["Tubes", int]]) -> list[tuple["Tubes", int]]:
+    return sorted((member for member in members if member[0].n_frames), key=lambda member: member[0].start)
+
+
 def _check_pieces_of_one_tube(members: list[tuple["Tubes", int]]) -> None:
     """Refuse to merge tubes, each given as a part and an index in it, unless that would lose nothing."""
     for (part, index), (later, other) in pairwise(members):
@@ -134,28 +138,32 @@ def concatenated_fields(parts: Sequence["Tubes"]) -> dict[str, Any]:
     def columns(part: "Tubes") -> slice:
         return slice(first := (part.start - frames.start) // frames.step, first + part.n_frames)
 
+    def joined_mask(members: list[tuple["Tubes", int]]) -> TubeMask:
+        if len(members) == 1 and (part := members[0][0]).masks and part.n_frames == len(frames):
+            return part.masks[members[0][1]]
+        pieces: list[Piece] = []
+        for part, index in _in_time(members):
+            pieces += pieces_of(part.masks[index], part.n_frames, columns(part).start) if part.masks else []
+        return PiecewiseMask(pieces, shape or (0, 0))
+
     for part in parts:
         for index, tube_id in enumerate(part.ids.tolist()):
             by_id[tube_id].append((part, index))
     boxes = blank_boxes(len(by_id), len(frames))
-    observed, occluded, masks = np.zeros(len(frames), bool), np.zeros(boxes.shape[:2], bool), []
-    confidence = np.full(occluded.shape, np.nan, np.float32)
+    observed, occluded = np.zeros(len(frames), bool), np.zeros(boxes.shape[:2], bool)
+    confidence, row_of = np.full(occluded.shape, np.nan, np.float32), {key: row for row, key in enumerate(by_id)}
+    for members in by_id.values():
+        if len(members) > 1:
+            _check_pieces_of_one_tube(_in_time(members))
     for part in parts:
+        place = [row_of[tube_id] for tube_id in part.ids.tolist()], columns(part)
+        boxes[place], occluded[place], confidence[place] = part.boxes, part.occluded, part.confidence
         observed[columns(part)] |= part.observed
-    for row, members in enumerate(by_id.values()):
-        in_time = sorted((member for member in members if member[0].n_frames), key=lambda member: member[0].start)
-        _check_pieces_of_one_tube(in_time)
-        pieces: list[Piece] = []
-        for part, index in in_time:
-            boxes[row, columns(part)], occluded[row, columns(part)] = part.boxes[index], part.occluded[index]
-            confidence[row, columns(part)] = part.confidence[index]
-            pieces += pieces_of(part.masks[index], part.n_frames, columns(part).start) if part.masks else []
-        masks.append(PiecewiseMask(pieces, shape or (0, 0)))
     firsts = [members[0] for members in by_id.values()]
     return {
         "boxes": boxes,
         "scores": [part.scores[index] for part, index in firsts],
-        "masks": masks if all(has_masks or [parts[0].masks is not None]) else None,
+        "masks": list(map(joined_mask, by_id.values())) if all(has_masks or [parts[0].masks is not None]) else None,
         "names": [_name(*first) for first in firsts] if any(part.names is not None for part in parts) else None,
         "ids": list(by_id),
         "primary": [part.primary[index] for part, index in firsts],
