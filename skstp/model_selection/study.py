@@ -171,6 +171,11 @@ def run_study(
                 start.enqueue(study)
             elif n_left <= 0:
                 break
-            study.optimize(seeded, n_trials=1, callbacks=callbacks)
+            try:
+                study.optimize(seeded, n_trials=1, callbacks=callbacks)
+            except (ValueError, RuntimeError) as error:
+                # SQLite locks no rows, so workers that start together may all take the queued trial. One is enough.
+                if not re.search("Cannot tell a COMPLETE trial|has already finished", str(error)):
+                    raise
     start.check_best(study)
     return study

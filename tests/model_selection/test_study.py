@@ -72,6 +72,16 @@ def test_workers_share_a_study_and_repeat_no_draw(objective, tmp_path):
     assert len({trial.params["alpha_mu"] for trial in trials}) == len(trials) in (8, 9)
 
 
+def test_a_worker_goes_on_if_another_has_finished_the_trial_that_both_took(objective, monkeypatch):
+    def overtaken(self, trial, score=VideoObjective.__call__):
+        if trial.number == 0:
+            trial.study.tell(0, 0.5)
+        return score(self, trial)
+
+    monkeypatch.setattr(VideoObjective, "__call__", overtaken)
+    assert count_finished(run_study(objective, 3)) == 3
+
+
 def test_no_trial_repeats_pixel_work_even_with_no_memory(segmenter, clips, monkeypatch):
     monkeypatch.setattr(analysis, "analyse_frame", spy := Mock(wraps=analysis.analyse_frame))
     objective = VideoObjective(segmenter.set_params(memory=None), clips.videos, clips.tubes, weight_space())
