@@ -16,18 +16,26 @@ from skstp.io.atomic import atomic_path
 
 Arrays = dict[str, np.ndarray]
 _DECODERS = "av", "pillow", "tifffile"
-_PACKAGES = "detections", "flatten", "io", "masks", "networks", "pixels", "runtime", "tubes"
 
 
 @cache
 def _code_version() -> str:
-    """Digest the code that reads pixels, so that no change to it is served old results."""
+    """Digest our code and the releases that read pixels, so that no change to them is served old results."""
     package = Path(__file__).parents[1]
     # OpenCV's wheels have several names. The others are not imported, as PyAV is only needed for video files.
     digest = hashlib.sha256(repr([cv2.__version__, *map(version, _DECODERS)]).encode())
-    for pattern in ("*.py", *(f"{name}/**/*.py" for name in _PACKAGES)):
-        for source in sorted(package.glob(pattern)):
-            digest.update(source.read_bytes())
+    for source in sorted(package.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def digest_arrays(*arrays: np.ndarray) -> str:
+    """Return a text that changes with the types, shapes and values of arrays, to stand for them in a key."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        by_column = np.isfortran(array)  # which is read as it lies
+        digest.update(repr((array.dtype, array.shape, by_column)).encode())
+        digest.update(np.ascontiguousarray(array.T if by_column else array).data)
     return digest.hexdigest()
 
 
@@ -39,11 +47,10 @@ def _size(arrays: Arrays) -> list[int]:
 def cached(memory: str | os.PathLike[str] | None, key: Callable[[], object], compute: Callable[[], Arrays]) -> Arrays:
     """Return ``compute()``, from the folder ``memory`` if it holds a sound entry for ``repr(key())``.
 
-    A damaged entry is computed again. A failed write costs only the entry.
+    Nothing is kept under the key None. A damaged entry is computed again. A failed write costs only the entry.
     """
-    if memory is None:
+    if memory is None or (identity := key()) is None:
         return compute()
-    identity = key()
     name = hashlib.sha256(repr((_code_version(), identity)).encode()).hexdigest()
     path = Path(memory).expanduser() / "skstp" / f"{name}.npz"
     # Damage surfaces as any of a dozen errors of zipfile and NumPy; the archive's checksums catch the rest.

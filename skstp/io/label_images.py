@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from skstp.io.sources.base import digest_files
 from skstp.tubes import Tubes
 
 VOID = 255
@@ -126,6 +127,11 @@ class LabelMask:
 
     def __getitem__(self, frame: int) -> np.ndarray:
         return np.isin(self.labels[frame], self.values, kind="sort")
+
+    def fingerprint(self) -> str:
+        """Return a text that changes with the mask, also when a file is saved again."""
+        reading = [value for name, value in vars(self.labels).items() if name != "paths"]
+        return repr((digest_files(self.labels.paths), reading, self.values))
 
 
 def _boxes_by_label(labels: LabelFiles) -> dict[int, np.ndarray]:

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
+from skstp.io.cache import Arrays, cached, digest_arrays
 from skstp.learning.boosting import BoostedTrees
 from skstp.runtime.estimator import Rule, one_of
 
@@ -21,9 +22,37 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(unset, seed))
 
 
-def fit_fractions(estimator: Any, X: np.ndarray, y: np.ndarray, seed: int, weights: np.ndarray | None = None) -> Any:
-    """Return a clone of ``estimator`` that is fitted to the fractions ``y``. ``weights`` have a mean of 1."""
+def _fit_trees(model: BoostedTrees, X: np.ndarray, y: np.ndarray, memory: str | None) -> BoostedTrees:
+    def fit() -> Arrays:
+        return {name: np.asarray(value) for name, value in vars(model.fit(X, y)).items() if name.endswith("_")}
+
+    for name, value in cached(memory, lambda: ("trees", model.get_params(), digest_arrays(X, y)), fit).items():
+        setattr(model, name, value if value.ndim else value.item())
+    return model
+
+
+def fingerprint_of(model: Any) -> str | None:
+    """Return a text that changes with what a fitted model predicts, or None unless it is our own kind."""
+    if type(model) is not BoostedTrees:
+        return None
+    return digest_arrays(np.array([model.intercept_]), model.features_, model.thresholds_, model.values_)
+
+
+def fit_fractions(
+    estimator: Any,
+    X: np.ndarray,
+    y: np.ndarray,
+    seed: int,
+    weights: np.ndarray | None = None,
+    memory: str | None = None,
+) -> Any:
+    """Return a clone of ``estimator`` that is fitted to the fractions ``y``. ``weights`` have a mean of 1.
+
+    `BoostedTrees` are taken from the cache ``memory`` if they have been fitted to the same rows before.
+    """
     model = seeded_clone(estimator, seed)
+    if type(model) is BoostedTrees and weights is None:
+        return _fit_trees(model, X, y, memory)
     if not isinstance(model, BoostedTrees):
         X = X.astype(float)
         if hasattr(model, "predict_proba"):  # a row with the target p is a positive of weight p, and a negative

@@ -107,7 +107,8 @@ def _check_truth(y: Any, hierarchies: Sequence[Hierarchy]) -> list[Tubes]:
 
 
 def _best_nodes(truth: Tubes, hierarchy: Hierarchy, per_frame: bool, masks: bool) -> np.ndarray:
-    inside, seen = areas_inside(hierarchy.superpixels, truth if masks else replace(truth, masks=None)), truth.present
+    objects, seen = truth if masks else replace(truth, masks=None), truth.present
+    inside = areas_inside(hierarchy.superpixels, objects, hierarchy.memory)
     best = _best_by_frame(hierarchy, inside) if per_frame else None
     scores = np.full(len(truth), np.nan)
     for index in np.flatnonzero(seen.any(axis=1)):

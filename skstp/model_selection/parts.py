@@ -15,7 +15,6 @@ from skstp.prim.merge import MergeClassifier
 from skstp.prim.pairs import PairFeatureExtractor
 from skstp.proposals.detector_sources import DetrSource
 from skstp.proposals.foreground_tracker import ForegroundTracker
-from skstp.proposals.objectness import ObjectnessEstimator
 from skstp.proposals.proposer import TubeProposer
 from skstp.proposals.random_prim import RandomPrimProposer
 from skstp.proposals.ranker import TubeRanker
@@ -60,14 +59,14 @@ def _random_prim(proposer: RandomPrimProposer) -> Space:
     return _tracker() | _pool() if proposer.rank else _stopping_rule() | {"full_duration": [True, False]}
 
 
-# What to search in each kind of part. None of it may change the pixel work, or be idle in the part's mode.
+# What to search in each kind of part. None of it may change the pixel work or the models of objectness, which are
+# cached and take most of the time of a fit. Nor may it be idle in the part's mode.
 _SPACES: dict[type, Callable[[Any], Space]] = {
     SupervoxelSegmenter: _segmenter,
     UESFlattener: _flattener,
     PairFeatureExtractor: lambda _: {"n_supervoxels": [100, 300, 1000, 3000]},
     RandomPrimProposer: _random_prim,
     TubeProposer: lambda _: _pool(),
-    ObjectnessEstimator: lambda _: {"smoothing": uniform(0.3, 0.6)},
     RegionTracker: lambda _: _tracker(),
     ForegroundTracker: lambda _: {"min_overlap": uniform(0.35, 0.3), "max_link_cost": uniform(2, 3.5)},
     DetrSource: lambda _: {"max_link_cost": uniform(2.5, 3.5), "head_score": uniform(0.9, 0.09)},

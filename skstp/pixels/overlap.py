@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from skstp.io.cache import cached, digest_arrays
+from skstp.io.label_images import LabelMask
 from skstp.runtime.jit import kernel
 from skstp.superpixels import Superpixels, resize_labels
 from skstp.tubes import Tubes
@@ -17,11 +19,22 @@ def _add_box(labels: np.ndarray, box: np.ndarray, inside: np.ndarray) -> None:
             inside[labels[y, x]] += height * (min(x + 1, x1) - max(x, x0))
 
 
-def areas_inside(superpixels: Superpixels, truth: Tubes) -> np.ndarray:
+def areas_inside(superpixels: Superpixels, truth: Tubes, memory: str | None = None) -> np.ndarray:
     """Return the area of each superpixel inside each object, in working pixels: (n_objects, n_superpixels).
 
-    An object is its mask if it has one, else its box. Where it has no box, the area is 0.
+    An object is its mask if it has one, else its box. Where it has no box, the area is 0. For masks that are read from
+    image files, which is slow, the result is kept in the cache ``memory``.
     """
+
+    def key() -> object:
+        masks = [mask.fingerprint() for mask in truth.masks or () if isinstance(mask, LabelMask)]
+        is_known = masks and len(masks) == len(truth)
+        return ("inside", superpixels.fingerprint, digest_arrays(truth.boxes), masks) if is_known else None
+
+    return cached(memory, key, lambda: {"inside": _areas_inside(superpixels, truth)})["inside"]
+
+
+def _areas_inside(superpixels: Superpixels, truth: Tubes) -> np.ndarray:
     height, width = superpixels.maps.shape[1:]
     boxes = superpixels.to_working(truth.boxes)
     inside = np.zeros((len(truth), len(superpixels)))

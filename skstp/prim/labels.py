@@ -28,7 +28,7 @@ def label_pairs(level: Level, inside: np.ndarray, annotated: np.ndarray) -> np.n
 def training_pairs(graph: PairGraph, truth: Tubes) -> tuple[np.ndarray, np.ndarray]:
     """Return the features and the labels of those pairs of all levels that have one."""
     superpixels = graph.hierarchy.superpixels
-    inside = areas_inside(superpixels, truth).T
+    inside = areas_inside(superpixels, truth, graph.hierarchy.memory).T
     annotated = truth.present.T[superpixels.frames] * graph.analysis.statistics.area[:, None]
     labels = np.concatenate([label_pairs(level, inside, annotated) for level in graph.levels])
     features = np.concatenate([level.features.values for level in graph.levels])

@@ -20,7 +20,7 @@ def size_prior(hierarchies: Sequence[Hierarchy], truths: Mapping[int, Tubes]) ->
     sizes = []
     for index, truth in truths.items():
         superpixels, n_annotated = hierarchies[index].superpixels, truth.present.sum(axis=1)
-        volumes = areas_inside(superpixels, truth).sum(axis=1)
+        volumes = areas_inside(superpixels, truth, hierarchies[index].memory).sum(axis=1)
         sizes.append(volumes[n_annotated > 0] / n_annotated[n_annotated > 0] / superpixels.maps[0].size)
     return np.sort(np.concatenate(sizes))
 

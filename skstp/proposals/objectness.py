@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from skstp.io.cache import Arrays, digest_arrays
 from skstp.learning.boosting import BoostedTrees
 from skstp.learning.crossfit import assign_folds, held_out_models
 from skstp.learning.fractions import PREDICTOR, check_model, fit_fractions, predict_fractions
@@ -56,6 +57,12 @@ def _superpixel_examples(video: ObjectnessMap, truth: _Truth, seed: int) -> Exam
 
 
 def _region_examples(video: ObjectnessMap, truth: _Truth, seed: int) -> Examples:
+    settings = "regions", digest_arrays(truth.tubes.boxes, truth.shares), seed
+    arrays = video._cached(settings, lambda: _measure_regions(video, truth, seed))
+    return FeatureTable(tuple(arrays["names"].tolist()), arrays["features"]), arrays["targets"]
+
+
+def _measure_regions(video: ObjectnessMap, truth: _Truth, seed: int) -> Arrays:
     annotated = np.flatnonzero(truth.tubes.present.any(axis=0))
     objects = video.hierarchy.superpixels.to_working(truth.tubes.boxes).astype(np.float32)
     tables, overlaps = [], []
@@ -66,7 +73,8 @@ def _region_examples(video: ObjectnessMap, truth: _Truth, seed: int) -> Examples
         both = box_iou(objects[:, frame, None], boxes) + mask_overlaps(video.scene, truth.shares, regions, frame)
         overlaps.append(both.max(axis=0).clip(max=2) / 2)
     targets = np.concatenate(overlaps) ** 2  # the square spends the model on the few good regions
-    return _sample(video, FeatureTable.concatenate(tables), targets, np.arange(len(targets)), seed)
+    table, targets = _sample(video, FeatureTable.concatenate(tables), targets, np.arange(len(targets)), seed)
+    return {"names": np.array(table.names), "features": table.values, "targets": targets}
 
 
 def _stack(examples: list[Examples]) -> Examples:
@@ -161,7 +169,7 @@ class ObjectnessEstimator(NestedEstimator):
         records, seed = self._check_records(X, MergeGraph, "MergeClassifier"), draw_seed(self.random_state)
         labelled = labelled_videos([merges.hierarchy for merges in records], y)
         folds = assign_folds(labelled, groups, len(records), self.cv)
-        videos = map_videos(_describe, records, self.n_jobs)
+        videos, memory = map_videos(_describe, records, self.n_jobs), records[0].hierarchy.memory
         truths = {
             index: _Truth(tubes, object_shares(records[index].graph, videos[index].scene, tubes))
             for index, tubes in labelled.items()
@@ -171,12 +179,12 @@ class ObjectnessEstimator(NestedEstimator):
             found = map_videos(lambda index, _: examples_of(videos[index], truths[index], seed), [*truths], self.n_jobs)
             return dict(zip(truths, found, strict=True))
 
-        examples, fit = collect(_superpixel_examples), partial(self._fit_superpixels, seed=seed)
+        examples, fit = collect(_superpixel_examples), partial(self._fit_superpixels, seed=seed, memory=memory)
         whole, names = fit([*examples.values()]), np.array(videos[0].features.names, object)
         models = held_out_models(examples, folds, fit, whole)
         videos = [self._estimate(video, models.get(index, whole), names) for index, video in enumerate(videos)]
 
-        examples, fit_regions = collect(_region_examples), partial(self._fit_regions, seed=seed)
+        examples, fit_regions = collect(_region_examples), partial(self._fit_regions, seed=seed, memory=memory)
         if (both := fit_regions([*examples.values()])) is None:
             raise ValueError(
                 f"The frames of {records[0].hierarchy.name} and all others have too few superpixels to rank regions. "
@@ -245,16 +253,17 @@ class ObjectnessEstimator(NestedEstimator):
             features = with_version_1_cues(features, scene, analysis)
         return features, spread(scene, predict_fractions(model, features.select(names)), float(self.smoothing))
 
-    def _fit_superpixels(self, examples: list[Examples], seed: int) -> Any:
+    def _fit_superpixels(self, examples: list[Examples], seed: int, memory: str | None) -> Any:
         table, targets = _stack(examples)
-        return fit_fractions(self._part("estimator"), table.values, targets, seed)
+        return fit_fractions(self._part("estimator"), table.values, targets, seed, memory=memory)
 
-    def _fit_regions(self, examples: list[Examples], seed: int) -> tuple[RegionModel, ...] | None:
+    def _fit_regions(self, examples: list[Examples], seed: int, memory: str | None) -> tuple[RegionModel, ...] | None:
         table, targets = _stack(examples)
         if not len(targets):
             return None
         inputs = {"region_estimator": table.names, "still_region_estimator": table.names[:N_STILL_FEATURES]}
+        fit = partial(fit_fractions, y=targets, seed=seed, memory=memory)
         return tuple(
-            RegionModel(fit_fractions(self._part(part), table.select(names), targets, seed), np.array(names, object))
+            RegionModel(fit(self._part(part), table.select(names)), np.array(names, object))
             for part, names in inputs.items()
         )

@@ -1,5 +1,6 @@
 """The record from which sources make tubes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -7,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skstp.hierarchy import Hierarchy
-from skstp.learning.fractions import predict_fractions
+from skstp.io.cache import Arrays, cached, digest_arrays
+from skstp.learning.fractions import fingerprint_of, predict_fractions
 from skstp.pixels.statistics import Statistics
 from skstp.pixels.templates import Template
 from skstp.prim.merge import MergeGraph
@@ -73,6 +75,22 @@ class ObjectnessMap:
     def _packed_tubes(self, members: np.ndarray) -> Tubes:
         boxes, areas = tube_boxes(self.scene, members)
         return superpixel_tubes(self.hierarchy, members, boxes, occluded=areas == 0)
+
+    def _cached(self, settings: tuple[object, ...], compute: Callable[[], Arrays]) -> Arrays:
+        """Return ``compute()``, which may depend on the map, its models and ``settings``, but not on the supervoxels.
+
+        It is cached, so that a search of other parameters does not repeat it.
+        """
+
+        def key() -> object:
+            models = [(fingerprint_of(model), names.tolist()) for model, names in self.region_models]
+            return (self._fingerprint, models, settings) if all(digest for digest, _ in models) else None
+
+        return cached(self.hierarchy.memory, key, compute)
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return self.hierarchy.superpixels.fingerprint + digest_arrays(self.values, self.features.values)
 
     @cached_property
     def _lasting_flow(self) -> np.ndarray:

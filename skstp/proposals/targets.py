@@ -30,7 +30,7 @@ def object_shares(graph: PairGraph, scene: Scene, truth: Tubes) -> np.ndarray:
     Half a box is background, so boxes are cut to a mask.
     """
     superpixels = graph.hierarchy.superpixels
-    shares = areas_inside(superpixels, truth) / scene.area
+    shares = areas_inside(superpixels, truth, graph.hierarchy.memory) / scene.area
     if truth.masks is None:
         for row, boxes in zip(shares, superpixels.to_working(truth.boxes), strict=True):
             row[:] = _mask_within_boxes(scene, graph.analysis, row, boxes)
