@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from common import data_dir
 from held_out import add_options, calibration, cell, fold_pipelines, load_entries, print_row
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
@@ -44,6 +45,16 @@ def print_scores(name, scenes, lists):
     identity = np.mean([idf1([scene.tubes], [head]) for scene, head in zip(scenes, heads, strict=True)])
     overlap = np.mean([best_overlap(scene.tubes, tubes) for scene, tubes in zip(scenes, lists, strict=True)])
     print_row(name, *map(cell, [*scores, np.mean(scores), identity, overlap]))
+
+
+def fish_with_own_tubes(pipe):
+    """Return how many of ten zebrafish lie for most of their frames in a tube that does so for no other fish."""
+    tubes = skstp.propose(data_dir() / "animals/ten_zfish.mp4", "auto", pipe, n_jobs=-1)
+    fish, frames, x, y = np.loadtxt(data_dir() / "animals/ten_zfish_points.csv", delimiter=",", skiprows=1).T
+    x0, y0, x1, y1 = np.moveaxis(tubes.boxes[:, frames.astype(int)], 2, 0)
+    inside = (x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)
+    is_held = np.array([inside[:, fish == each].mean(axis=1) for each in np.unique(fish)]) > 0.5
+    return (is_held & (is_held.sum(axis=0) == 1)).any(axis=1).sum()
 
 
 def subtract_background(video):
@@ -117,6 +128,7 @@ def main(options):
         "true overlap by score",
         *calibration(np.concatenate([tubes.scores for tubes in lists]), np.concatenate(overlaps)),
     )
+    print_row("zebrafish with a tube of their own, by the shipped weights", fish_with_own_tubes(options.preset))
     variants = {}
     for fold, pipe in enumerate(pipes if options.ablate else []):
         for name, variant in ablations(pipe, [entry for entry in entries if entry.fold != fold]):

@@ -93,7 +93,9 @@ class Hierarchy:
     pixel_settings : PixelSettings or None
         How to measure the leaves if ``analysis`` is None. By default, with the built-in flow and edges.
     shrunk_video : Video or None
-        The same frames at the working size, if they are in memory, which spares a later pass the decoding.
+        The same frames at ``detail_shape``, if they are in memory, which spares a later pass the decoding.
+    detail_shape : (int, int) or None
+        The height and width at which later steps work on pixels. By default, those of the superpixels' maps.
     """
 
     superpixels: Superpixels
@@ -106,6 +108,12 @@ class Hierarchy:
     memory: str | None = None
     pixel_settings: "PixelSettings | None" = None
     shrunk_video: "Video | None" = None
+    detail_shape: tuple[int, int] | None = None
+
+    @property
+    def detail(self) -> tuple["Video | None", tuple[int, int]]:
+        """The quickest handle on the frames for a step that works on pixels, and the shape to shrink them to."""
+        return self.shrunk_video or self.video, self.detail_shape or self.superpixels.maps.shape[1:]
 
     @property
     def tree(self) -> Tree:

@@ -1,6 +1,7 @@
 """The label maps that every later record refers to."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,11 @@ def resize_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         return labels
     rows, columns = map(nearest_indices, labels.shape[-2:], shape)
     return labels.take(columns, axis=-1).take(rows, axis=-2)
+
+
+def scale_boxes(boxes: np.ndarray, source: Sequence[int], target: Sequence[int]) -> np.ndarray:
+    """Bring boxes (..., 4) from frames of the height and width ``source`` to those of ``target``."""
+    return boxes * np.tile(np.divide(target, source)[::-1], 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,7 +78,7 @@ class Superpixels:
 
     def to_working(self, boxes: np.ndarray) -> np.ndarray:
         """Scale boxes (..., 4) from pixels of the input to working pixels."""
-        return boxes * np.tile(np.divide(self.maps.shape[:0:-1], self.frame_shape[::-1]), 2)
+        return scale_boxes(boxes, self.frame_shape, self.maps.shape[1:])
 
     def paint_frame(self, values: np.ndarray, frame: int) -> np.ndarray:
         """Spread one value per superpixel of the video over a frame, at the input's resolution."""

@@ -85,4 +85,12 @@ def from_version_2(node: dict[str, Any]) -> dict[str, Any]:
     return node
 
 
-MIGRATIONS = from_version_1, from_version_2
+def from_version_3(node: dict[str, Any]) -> dict[str, Any]:
+    """Return one object of a version 3 document as version 4 has it."""
+    match node:
+        case {"class": "SupervoxelSegmenter", "parameters": parameters}:
+            return node | {"parameters": parameters | {"detail_resolution": None}}
+    return node
+
+
+MIGRATIONS = from_version_1, from_version_2, from_version_3

@@ -22,13 +22,18 @@ from skstp.masks.cropped import Crop, shape_of, window_of
 MAX_BYTES = 2 * 2**30
 
 
+def shrunk_shape(shape: Sequence[int], max_side: int | None) -> tuple[int, int]:
+    """Return the height and width that `shrink` gives a frame."""
+    height, width = shape[:2]
+    scale = 1 if max_side is None else min(1, max_side / max(height, width))
+    return max(1, round(height * scale)), max(1, round(width * scale))
+
+
 def shrink(frame: np.ndarray, max_side: int | None) -> np.ndarray:
     """Scale a frame down until its longer side is at most ``max_side``."""
-    height, width = frame.shape[:2]
-    if max_side is None or max(height, width) <= max_side:
+    if max_side is None or max(frame.shape[:2]) <= max_side:
         return frame
-    scale = max_side / max(height, width)
-    size = max(1, round(width * scale)), max(1, round(height * scale))
+    size = shrunk_shape(frame.shape, max_side)[::-1]
     while frame.shape[1] >= 2 * size[0] and frame.shape[0] >= 2 * size[1]:
         # Halving has a fast path in OpenCV, and keeps the last, bilinear step from aliasing.
         frame = cv2.resize(frame, (frame.shape[1] // 2, frame.shape[0] // 2), interpolation=cv2.INTER_AREA)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from skstp.io.cache import Arrays
-from skstp.io.video import Video, shrink
+from skstp.io.video import Video
 from skstp.pixels.frame import Edges, PixelSettings, analyse_frame, link_frames
 from skstp.pixels.statistics import Statistics
 from skstp.pixels.stream import cached_pass, with_neighbours
@@ -94,7 +94,7 @@ def analyse(
 
     def measure(frames: Iterator[np.ndarray]) -> Arrays:
         first = next(frames)
-        small = (shrink(frame, settings.resolution) for frame in chain([first], frames))
+        small = map(settings.shrink, chain([first], frames))
         shape = np.array(video.input_shape or first.shape[:2])
         return _measure(small, None, settings, n_jobs, video.estimated_length) | {"frame_shape": shape}
 

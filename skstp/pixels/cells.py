@@ -9,7 +9,7 @@ import numpy as np
 
 from skstp.hierarchy import number_from_zero
 from skstp.io.cache import Arrays
-from skstp.io.video import Video, shrink
+from skstp.io.video import Video
 from skstp.pixels.camera import fit_camera
 from skstp.pixels.edges import FULL_CONTRAST, colour_gradient, motion_boundaries
 from skstp.pixels.flow import FlowFunction
@@ -130,12 +130,13 @@ def _measure(frames: Iterator[np.ndarray], flow: str | FlowFunction, n_jobs: int
 def find_cells(
     video: Video, settings: PixelSettings, memory: str | os.PathLike[str] | None, max_frames: int | None, n_jobs: int
 ) -> tuple[Superpixels, Cells]:
-    """Find and measure a video's cells, or take them from the cache. Of the settings, resolution and flow count."""
+    """Find and measure a video's cells, or take them from the cache. Of the settings, only size and flow count."""
 
     def measure(frames: Iterator[np.ndarray]) -> Arrays:
-        small = (shrink(frame, settings.resolution) for frame in frames)
+        small = map(settings.shrink, frames)
         return _measure(small, settings.flow, n_jobs, video.estimated_length)
 
-    arrays = cached_pass(video, ("cells", settings.resolution, settings.flow), memory, max_frames, measure)
+    key = "cells", settings.resolution, settings.detail_side, settings.flow
+    arrays = cached_pass(video, key, memory, max_frames, measure)
     superpixels = Superpixels(arrays["maps"], arrays["offsets"], video.frame_shape)
     return superpixels, Cells(*(arrays[name] for name in Cells._fields))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from skstp.hierarchy import Hierarchy
 from skstp.io.cache import Arrays
-from skstp.io.video import Video, shrink
+from skstp.io.video import shrink
 from skstp.pixels.analysis import Analysis
 from skstp.pixels.background import FOREGROUND, Background, estimate_background, foreground_strength, gradient
 from skstp.pixels.blobs import candidate_boxes
@@ -28,7 +29,7 @@ _LOST_VIEW = 0.55  # a frame with more foreground shows another view, or other l
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Foreground:
-    """What differs from the background of a video, in working pixels.
+    """What differs from the background of a video, in pixels of its ``shape``.
 
     Attributes
     ----------
@@ -138,16 +139,13 @@ def _measure(frames: list[np.ndarray], template: Template | None, n_jobs: int | 
 
 
 def find_foreground(
-    video: Video,
-    superpixels: Superpixels,
-    analysis: Analysis,
-    template: Template | None,
-    memory: str | None,
-    n_jobs: int | None,
+    hierarchy: Hierarchy, analysis: Analysis, template: Template | None, n_jobs: int | None
 ) -> Foreground | None:
-    """Return the foreground at the size of the superpixels, or None if a background model does not apply."""
-    n_frames, *sides = superpixels.maps.shape
-    if n_frames < _LEAST_FRAMES or min(sides) < _LEAST_SIDE or camera_travels(superpixels, analysis):
+    """Return the foreground of a hierarchy's video, or None if a background model does not apply."""
+    (video, sides), memory = hierarchy.detail, hierarchy.memory
+    if video is None or hierarchy.n_frames < _LEAST_FRAMES or min(sides) < _LEAST_SIDE:
+        return None
+    if camera_travels(hierarchy.superpixels, analysis):
         return None
 
     def measure(frames: Iterator[np.ndarray]) -> Arrays:

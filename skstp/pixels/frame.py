@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from skstp.io.video import shrink
 from skstp.pixels.camera import fit_camera
 from skstp.pixels.edges import colour_gradient, motion_boundaries
 from skstp.pixels.flow import FlowFunction, estimate_flow
@@ -17,6 +18,7 @@ from skstp.pixels.stream import onward_flow
 
 FrameFunction = Callable[[np.ndarray], np.ndarray]
 MAX_SUPERPIXELS = 2**16
+_LEAST_SAMPLED = 60  # the mean area of superpixels from which a quarter of their pixels gives their links
 
 
 class PixelSettings(NamedTuple):
@@ -31,6 +33,16 @@ class PixelSettings(NamedTuple):
     backward_flow: bool = False
     geodesic: bool = False
     second_order: bool = False
+    detail_resolution: int | None = None
+
+    @property
+    def detail_side(self) -> int | None:
+        """The most pixels on the longer side of the frames that any step works on."""
+        return self.resolution and max(self.resolution, self.detail_resolution or 0)
+
+    def shrink(self, frame: np.ndarray) -> np.ndarray:
+        """Bring a frame to ``resolution``, with the same result if it has been shrunk to `detail_side` before."""
+        return shrink(shrink(frame, self.detail_side), self.resolution)
 
 
 class Edges(NamedTuple):
@@ -130,12 +142,14 @@ def analyse_frame(
 
 def link_frames(first: Frame, second: Frame) -> tuple[Edges, Edges]:
     """Return the reciprocal matches between two consecutive frames, and all their links by the forward flow."""
-    pairs, sums = follow_flow(first.labels, first.lab, first.forward, second.labels, second.lab)
-    back_pairs, back_sums = pairs[:, ::-1], sums
-    if second.backward is not None:
+    onward = first.labels, first.lab, first.forward, second.labels, second.lab
+    links = Edges(*follow_flow(*onward, 2 if first.labels.size >= _LEAST_SAMPLED * len(first.statistics.area) else 1))
+    (pairs, sums), (back_pairs, back_sums) = links, (links.pairs[:, ::-1], links.values)
+    if second.backward is not None:  # as in the paper, every pixel votes
+        pairs, sums = follow_flow(*onward)
         back_pairs, back_sums = follow_flow(second.labels, second.lab, second.backward, first.labels, first.lab)
     matches = reciprocal(
         best_matches(pairs[:, 0], pairs[:, 1], sums[:, 1], len(first.statistics.area)),
         best_matches(back_pairs[:, 0], back_pairs[:, 1], back_sums[:, 1], len(second.statistics.area)),
     )
-    return Edges(matches, first.appearance.distances(second.appearance, matches)), Edges(pairs, sums)
+    return Edges(matches, first.appearance.distances(second.appearance, matches)), links

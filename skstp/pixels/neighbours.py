@@ -116,6 +116,7 @@ def _follow_flow(
     flow: np.ndarray,
     other_labels: np.ndarray,
     other_lab: np.ndarray,
+    step: int,
     heads: np.ndarray,
     slots: np.ndarray,
 ) -> np.ndarray:
@@ -123,14 +124,14 @@ def _follow_flow(
     sums = np.empty((len(slots), 2), np.float32)
     lightness, half = np.float32(LIGHTNESS), np.float32(_MATCH_CONTRAST**2)
     sources, targets, partners = labels.ravel(), np.empty(width, np.int32), other_labels.ravel()
-    colours, other_colours = lab.ravel(), other_lab.ravel()
-    for y in range(height):
+    colours, other_colours, weight = lab.ravel(), other_lab.ravel(), np.float32(step * step)
+    for y in range(0, height, step):
         for x in range(width):
             to_x = np.float32(x) + np.float32(0.5) + flow[y, x, 0]
             to_y = np.float32(y) + np.float32(0.5) + flow[y, x, 1]
             stays = (to_x >= 0) & (to_x < width) & (to_y >= 0) & (to_y < height)
             targets[x] = np.int32(to_y) * width + np.int32(to_x) if stays else -1
-        for x in range(width):
+        for x in range(y // step % step, width, step):
             if targets[x] < 0:
                 continue
             here, there, n_known = np.uint32(y * width + x), np.uint32(targets[x]), heads[-1]
@@ -140,20 +141,26 @@ def _follow_flow(
             dl = (np.float32(colours[3 * here]) - np.float32(other_colours[3 * there])) * lightness
             da = np.float32(colours[3 * here + 1]) - np.float32(other_colours[3 * there + 1])
             db = np.float32(colours[3 * here + 2]) - np.float32(other_colours[3 * there + 2])
-            sums[slot, 0] += np.float32(1)
-            sums[slot, 1] += half / (half + dl * dl + da * da + db * db)
+            sums[slot, 0] += weight
+            sums[slot, 1] += weight * half / (half + dl * dl + da * da + db * db)
     return sums[: heads[-1]]
 
 
 def follow_flow(
-    labels: np.ndarray, lab: np.ndarray, flow: np.ndarray, other_labels: np.ndarray, other_lab: np.ndarray
+    labels: np.ndarray,
+    lab: np.ndarray,
+    flow: np.ndarray,
+    other_labels: np.ndarray,
+    other_lab: np.ndarray,
+    step: int = 1,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Carry each pixel into another frame. Return the pairs (m, 2) of labels that this links, and their sums (m, 2).
 
     The sums are the number of pixels, and their votes: each pixel's is 1 if its colour is kept, and falls as it is not.
+    They are estimated from one pixel in every ``step`` rows and columns.
     """
     heads, slots = pair_table(int(labels.max()) + 1, labels.size)
-    sums = _follow_flow(labels, lab, flow, other_labels, other_lab, heads, slots)
+    sums = _follow_flow(labels, lab, flow, other_labels, other_lab, step, heads, slots)
     return slots[: len(sums), :2].copy(), sums.copy()
 
 

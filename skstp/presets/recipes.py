@@ -36,6 +36,8 @@ def _of_segmenter(weights: Weights) -> dict[str, Any]:
 def _paper() -> dict[str, Any]:
     return {
         "supervoxels__resolution": 480,
+        "supervoxels__detail_resolution": None,
+        "supervoxels__flow": "dis",
         "supervoxels__n_superpixels": 1000,
         "supervoxels__backward_flow": True,
         "supervoxels__geodesic": True,
@@ -51,14 +53,15 @@ def _paper() -> dict[str, Any]:
 
 def _fast() -> dict[str, Any]:
     return {
-        "supervoxels__resolution": 300,
-        "supervoxels__n_superpixels": 450,
-        "supervoxels__flow": "dis-fast",
+        "supervoxels__resolution": 192,
+        "supervoxels__n_superpixels": 300,
         **_of_segmenter(_TUNED._replace(alpha_2hop=None)),
         "supervoxels__alpha_dis": 8.0,
-        "propose__tracker__n_seeds": 16,
+        "pairs__n_supervoxels": 300,
+        "propose__tracker__n_keyframes": 5,
+        "propose__tracker__n_seeds": 12,
         "propose__template__stride": 3,
-        "propose__n_fused": 30,
+        "propose__n_fused": 20,
     }
 
 

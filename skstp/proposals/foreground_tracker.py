@@ -28,6 +28,7 @@ from skstp.proposals.sources import TubeSource
 from skstp.runtime.estimator import N_JOBS, RANDOM_STATE, Rule, as_tuple, integer, number, one_or_several
 from skstp.runtime.nested import NestedEstimator
 from skstp.runtime.threads import map_videos, single_threaded
+from skstp.superpixels import scale_boxes
 from skstp.table import FeatureTable
 from skstp.tubes import Tubes, box_iou
 
@@ -49,17 +50,13 @@ class _Examples(NamedTuple):
 
 
 def _foreground(objectness: ObjectnessMap, n_jobs: int | None) -> Foreground | None:
-    hierarchy = objectness.hierarchy
-    if (video := hierarchy.shrunk_video or hierarchy.video) is None:
-        return None
-    analysis = objectness.merges.graph.analysis
-    return find_foreground(video, hierarchy.superpixels, analysis, objectness.template, hierarchy.memory, n_jobs)
+    return find_foreground(objectness.hierarchy, objectness.merges.graph.analysis, objectness.template, n_jobs)
 
 
 def _examples(objectness: ObjectnessMap, foreground: Foreground, truth: Tubes, seed: int) -> _Examples:
     frames, overlaps = foreground.frames, np.zeros(len(foreground.boxes))
-    scale = np.tile(np.divide(foreground.shape, objectness.hierarchy.superpixels.frame_shape)[::-1], 2)
-    for boxes in (truth.boxes * scale).astype(np.float32):
+    frame_shape = objectness.hierarchy.superpixels.frame_shape
+    for boxes in scale_boxes(truth.boxes, frame_shape, foreground.shape).astype(np.float32):
         overlaps = np.maximum(overlaps, box_iou(boxes[frames], foreground.boxes))
     priorities = video_rng(seed, objectness.merges.graph.analysis).random(len(frames))
     priorities[~truth.present[:, frames].any(axis=0)] = np.inf
@@ -157,7 +154,8 @@ class ForegroundTracker(TubeSource, NestedEstimator):
         if whole:
             by_size = sorted(examples, key=lambda index: -examples[index].n_rows)  # so each fold has some crowds
             folds = assign_folds(by_size, groups, len(maps), self.cv)
-            models = held_out_models(examples, folds, partial(self._fit_models, seed=seed), whole)
+            fit = partial(self._fit_models, seed=seed, memory=maps[0].hierarchy.memory)
+            models = held_out_models(examples, folds, fit, whole)
         return [self._track(each, foregrounds[index], models.get(index, whole)) for index, each in enumerate(maps)]
 
     def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
@@ -195,19 +193,19 @@ class ForegroundTracker(TubeSource, NestedEstimator):
             for index, truth in truths.items()
             if (foreground := foregrounds[index]) is not None
         }
-        first, second = self._fit_models(list(examples.values()), seed) or [(None, None)] * 2
+        first, second = self._fit_models(list(examples.values()), seed, maps[0].hierarchy.memory) or [(None, None)] * 2
         (self.estimator_, self.feature_names_in_), (self.context_estimator_, self.context_feature_names_) = (
             first,
             second,
         )
         return foregrounds, examples
 
-    def _fit_models(self, examples: list[_Examples], seed: int) -> list[Any] | None:
+    def _fit_models(self, examples: list[_Examples], seed: int, memory: str | None) -> list[Any] | None:
         def fit(part: str, samples: list[tuple[FeatureTable, np.ndarray]]) -> RegionModel | None:
             if not any(len(table) for table, _ in samples):
                 return None
             table, targets = FeatureTable.concatenate([table for table, _ in samples]), [y for _, y in samples]
-            model = fit_fractions(self._part(part), table.values, np.concatenate(targets), seed)
+            model = fit_fractions(self._part(part), table.values, np.concatenate(targets), seed, memory=memory)
             return RegionModel(model, np.array(table.names, object))
 
         first = fit(
@@ -246,7 +244,7 @@ class ForegroundTracker(TubeSource, NestedEstimator):
         masks, visible = share_foreground(foreground, detections, tracks, shape)
         return video_tubes(
             hierarchy,
-            (boxes * np.tile(np.divide(shape, foreground.shape)[::-1], 2)).round().clip(0, shape[::-1] * 2),
+            scale_boxes(boxes, foreground.shape, shape).round().clip(0, shape[::-1] * 2),
             scores=[detections.scores[track].mean() for track in tracks],
             masks=masks,
             occluded=~visible,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from skstp.runtime.threads import thread_map
 from skstp.tubes import Tubes
 
 _SAMPLES = 11  # frames in which the region models judge a tube
+_FLOW_ERROR = 0.4  # pixels a frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,13 +52,14 @@ class TubePool:
     source_scores: np.ndarray
     source_primary: np.ndarray  # whether its source took it for an object's one tube
     changing_share: np.ndarray  # of its superpixels, that differ from the frames around them by more than noise
+    moving_share: np.ndarray  # of its superpixels, whose flow is not the camera's
     region_scores: np.ndarray
     main: "TubePool | None" = None  # of a further batch: the pool that it is compared with
 
     def __len__(self) -> int:
         return len(self.boxes)
 
-    @property
+    @cached_property
     def sample_boxes(self) -> np.ndarray:
         """The boxes in the frames of ``region_scores``."""
         return self.boxes[:, spaced_frames(self.hierarchy.n_frames, _SAMPLES)]
@@ -93,11 +96,21 @@ def _objects(items: Sequence[Any]) -> np.ndarray:
     return np.fromiter(items, object, len(items))
 
 
+def _count_bits(rows: np.ndarray) -> np.ndarray:
+    return np.bitwise_count(rows).sum(axis=1, dtype=np.int32)
+
+
 def _is_changing(objectness: ObjectnessMap) -> np.ndarray:
     """Return which superpixels change more than most of their frame. Texture changes with any misalignment."""
     change = objectness.statistics.change / (0.15 + objectness.statistics.texture)
     usual = np.array([np.median(part) for part in np.split(change, objectness.scene.offsets[1:-1])])
     return change > 1.2 + 1.6 * usual[objectness.scene.frames]
+
+
+def _is_moving(objectness: ObjectnessMap) -> np.ndarray:
+    """Return which superpixels move by more than the error that the camera's own motion brings into the flow."""
+    own, camera = objectness.statistics.own_flow, objectness.statistics.flow - objectness.statistics.own_flow
+    return np.vecdot(own, own) >= np.minimum(np.vecdot(camera, camera) / 2, _FLOW_ERROR**2)
 
 
 class PoolBuilder:
@@ -106,7 +119,7 @@ class PoolBuilder:
     def __init__(self, objectness: ObjectnessMap, full_duration: bool, n_jobs: int | None) -> None:
         self._objectness, self._full_duration, self._n_jobs = objectness, full_duration, n_jobs
         self._seen: set[bytes] = set()
-        self._changing = np.packbits(_is_changing(objectness), bitorder="little")
+        self._changing, self._moving = np.packbits([_is_changing(objectness), _is_moving(objectness)], 1, "little")
 
     def add(self, tubes: Any, source: str, tracked: bool = False) -> TubePool:
         """Return the new and visible ones among a source's tubes."""
@@ -122,7 +135,7 @@ class PoolBuilder:
             masks = _objects([SuperpixelMask(hierarchy.superpixels, bits) for bits in members])
         else:
             masks = _objects(tubes.masks)[kept]
-        batches = np.array_split(members, effective_n_jobs(self._n_jobs))
+        batches, sizes = np.array_split(members, effective_n_jobs(self._n_jobs)), _count_bits(members).clip(1)
         return TubePool(
             hierarchy,
             boxes[kept],
@@ -134,7 +147,8 @@ class PoolBuilder:
             np.full(len(kept), tracked),
             tubes.scores[kept],
             tubes.primary[kept],
-            np.bitwise_count(members & self._changing).sum(axis=1) / np.bitwise_count(members).sum(axis=1).clip(1),
+            _count_bits(members & self._changing) / sizes,
+            _count_bits(members & self._moving) / sizes,
             np.concatenate(list(thread_map(self._score_regions, batches, self._n_jobs))),
         )
 
@@ -158,9 +172,10 @@ class PoolBuilder:
             if isinstance(mask, SuperpixelMask) and mask.superpixels is superpixels:
                 members[index] = mask.members
                 continue
-            if isinstance(mask, SuperpixelMask) and mask.superpixels.maps.shape == superpixels.maps.shape:
+            if isinstance(mask, SuperpixelMask) and mask.superpixels.n_frames == superpixels.n_frames:
                 if (other := mask.superpixels) not in under_centres:  # drawing each mask would take far longer
-                    labels = other.maps[scene.frames, scene.y.astype(int), scene.x.astype(int)]
+                    down, across = np.divide(other.maps.shape[1:], (scene.height, scene.width))
+                    labels = other.maps[scene.frames, (down * scene.y).astype(int), (across * scene.x).astype(int)]
                     under_centres[other] = other.offsets[scene.frames] + labels
                 inside = np.unpackbits(mask.members, bitorder="little")[under_centres[other]]
             else:

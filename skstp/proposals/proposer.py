@@ -81,7 +81,7 @@ class TubeProposer(Proposer, NestedEstimator):
         named ``"threshold"``, ``"tracker"``, ``"prim"``, ``"foreground"`` and ``"template"``.
     ranker : TubeRanker or None, default None
         Scores and orders the pool. None is ``TubeRanker()``.
-    n_fused : int, default 50
+    n_fused : int, default 30
         For each of this many good tubes, those like it vote on every superpixel, and the result joins the pool.
         The first tube of the list is replaced by such a vote too. 0 turns both off. Try 0 to 200.
     n_proposals : int or "auto", default 100
@@ -124,7 +124,7 @@ class TubeProposer(Proposer, NestedEstimator):
         sources: list[Any] | None = None,
         ranker: TubeRanker | None = None,
         *,
-        n_fused: int = 50,
+        n_fused: int = 30,
         n_proposals: int | str = 100,
         full_duration: bool = False,
         random_state: int | np.random.RandomState | None = 0,
@@ -189,10 +189,7 @@ class TubeProposer(Proposer, NestedEstimator):
 
         def propose(merges: MergeGraph, n_jobs: int) -> Tubes:
             batches = list(self._ranked(merges, self._with_parameters(fitted, shared | {"n_jobs": n_jobs}), n_jobs))
-            if len(batches) == 1:
-                return batches[0]
-            # Unions of the same superpixels are stored compactly, so they are kept as they are.
-            return replace(Tubes.concatenate(batches), masks=sum((batch.masks or () for batch in batches), ()))
+            return batches[0] if len(batches) == 1 else Tubes.concatenate(batches)
 
         return map_videos(propose, records, self.n_jobs)
 

@@ -151,10 +151,13 @@ class TubeRanker(NestedEstimator):
         # Where a source marks some tubes as primary, its others are alternatives.
         is_offered = pool.source_primary | ~np.isin(pool.sources, pool.sources[pool.source_primary])
         # A tube that no source vouches for must be whole, and must move, or salient scenery would be an object.
-        is_whole_mover = (scores >= self.min_precision) & (pool.changing_share >= LEAST_CHANGING)
+        is_mover = (pool.changing_share >= LEAST_CHANGING) & (pool.moving_share >= LEAST_CHANGING)
+        is_whole_mover = is_mover & (scores >= self.min_precision)
         is_allowed = np.where(np.isnan(pool.source_scores), is_whole_mover, is_offered)
         # In a crowd, no one object stands out, and a long tube on several can outscore the broken tracks of each.
         in_crowd = pool.source_primary & (table["track_crowding"] > _CROWD)
+        # If even the best of those tracks is outscored, they are pieces of one object, or noise beside it.
+        in_crowd &= scores[in_crowd].max(initial=0) >= scores[is_allowed & ~pool.source_primary].max(initial=0)
         is_likely = is_allowed & (precision >= self.min_precision * np.where(in_crowd, _CROWD_PRECISION, 1))
         head = one_for_each_object(pool.boxes, pool.visible, scores + _CROWD_BONUS * in_crowd, is_likely)
         return sorted(head, key=lambda row: -scores[row])

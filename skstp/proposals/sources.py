@@ -7,10 +7,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from skstp.io.cache import Arrays
 from skstp.learning.seeding import draw_seed, video_rng
 from skstp.learning.truth import labelled_videos
 from skstp.prim.sampler import Growth, PrimSampler
 from skstp.prim.sampling import check_size_prior, size_prior
+from skstp.proposals.boxes import superpixel_tubes
 from skstp.proposals.frame_regions import spaced_frames
 from skstp.proposals.objectness_map import ObjectnessMap
 from skstp.proposals.selection import covering_order
@@ -29,8 +31,9 @@ from skstp.runtime.estimator import (
 )
 from skstp.runtime.threads import map_videos, thread_map
 from skstp.tubes import Tubes
+from skstp.tubes.boxes import interpolate_boxes
 
-_DRAWS_A_JOB, _FURTHER_DRAWS = 100, 400
+_DRAWS_A_JOB, _FURTHER_DRAWS = 400, 800
 
 
 class TubeSource(VideoEstimator):
@@ -106,7 +109,7 @@ class RegionTracker(TubeSource):
     ----------
     n_keyframes : int, default 8
         How many evenly spaced frames offer regions. More find objects that are seen only briefly. Try 4 to 16.
-    n_seeds : int, default 32
+    n_seeds : int, default 16
         How many regions of each keyframe are tracked: the likeliest objects that differ from each other. More raise
         the recall of a long list. Try 10 to 100. The time grows with ``n_keyframes * n_seeds``.
     n_jobs : int or None, default None
@@ -115,16 +118,21 @@ class RegionTracker(TubeSource):
 
     _rules: ClassVar[dict[str, Rule]] = {"n_keyframes": integer(1, 200), "n_seeds": integer(0, 1000), "n_jobs": N_JOBS}
 
-    def __init__(self, *, n_keyframes: int = 8, n_seeds: int = 32, n_jobs: int | None = None) -> None:
+    def __init__(self, *, n_keyframes: int = 8, n_seeds: int = 16, n_jobs: int | None = None) -> None:
         self.n_keyframes = n_keyframes
         self.n_seeds = n_seeds
         self.n_jobs = n_jobs
 
     def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
         """Return the tubes of one video."""
-        keyframes = spaced_frames(objectness.hierarchy.n_frames, self.n_keyframes)
-        seeds = [*chain.from_iterable(thread_map(partial(self._seeds, objectness), keyframes, self.n_jobs))]
-        return objectness._packed_tubes(track_regions(objectness.scene, objectness.values, seeds, self.n_jobs))
+
+        def track() -> Arrays:
+            keyframes = spaced_frames(objectness.hierarchy.n_frames, self.n_keyframes)
+            seeds = [*chain.from_iterable(thread_map(partial(self._seeds, objectness), keyframes, self.n_jobs))]
+            return {"members": track_regions(objectness.scene, objectness.values, seeds, self.n_jobs)}
+
+        found = objectness._cached(("tracks", self.n_keyframes, self.n_seeds), track)
+        return objectness._packed_tubes(found["members"])
 
     def _seeds(self, objectness: ObjectnessMap, frame: int) -> list[np.ndarray]:
         regions = objectness._candidate_regions(frame)
@@ -140,7 +148,7 @@ class PrimSource(TubeSource):
 
     Parameters
     ----------
-    n_draws : int, default 200
+    n_draws : int, default 50
         The draws in the pool. More add a little recall to a long list. Try 0 to 2000.
     stop_draw : {"proposal", "step"}, default "proposal"
         Whether the stopping rule draws one threshold for a proposal, as Manen et al. do, or one at every step.
@@ -169,7 +177,7 @@ class PrimSource(TubeSource):
     def __init__(
         self,
         *,
-        n_draws: int = 200,
+        n_draws: int = 50,
         stop_draw: str = "proposal",
         full_duration: bool | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -221,9 +229,15 @@ class PrimSource(TubeSource):
         """Make about ``count`` draws. Each job has its own generator, so any thread may run it."""
         samplers = samplers * max(1, -(-count // (_DRAWS_A_JOB * len(samplers))))
 
-        def distinct_draws(job: tuple[PrimSampler, np.random.Generator]) -> np.ndarray:
+        def distinct_draws(job: tuple[PrimSampler, np.random.Generator]) -> tuple[np.ndarray, np.ndarray]:
             members, boxes = job[0].sample(job[1], -(-count // len(samplers)))
-            return members[list({tube.tobytes(): index for index, tube in enumerate(boxes)}.values())]
+            rows = list({tube.tobytes(): index for index, tube in enumerate(boxes)}.values())
+            return members[rows], boxes[rows]
 
         jobs = zip(samplers, rng.spawn(len(samplers)), strict=True)
-        return objectness._packed_tubes(np.concatenate(list(thread_map(distinct_draws, jobs, self.n_jobs))))
+        members, boxes = map(np.concatenate, zip(*thread_map(distinct_draws, jobs, self.n_jobs), strict=True))
+        is_absent = np.isnan(boxes[..., 0])
+        # Only supervoxels that were made elsewhere can skip frames.
+        gapped = np.count_nonzero(np.diff(is_absent, prepend=True, append=True), axis=1) > 2
+        boxes[gapped] = interpolate_boxes(boxes[gapped])
+        return superpixel_tubes(objectness.hierarchy, members, boxes, occluded=is_absent)

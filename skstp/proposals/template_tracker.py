@@ -23,9 +23,11 @@ from skstp.proposals.scene import Scene
 from skstp.proposals.sources import TubeSource
 from skstp.runtime.estimator import N_JOBS, Rule, as_tuple, integer, number, one_or_several
 from skstp.runtime.threads import thread_map
+from skstp.superpixels import scale_boxes
 from skstp.tubes import Tubes
 
 _N_PEAKS, _LEAST_DETECTIONS = 30, 5
+_N_PROBES, _PROBE_SHARE = 4, 0.7  # frames, and the share of a crowd that they must show
 _REGION_WEIGHT = 3
 _BIAS = -2.25  # The template has seen far fewer windows of scenery than a frame has.
 _GROUND_WEIGHT, _GROUND_TOLERANCE = 2, 0.15  # in log odds, and in heights of a box
@@ -40,13 +42,13 @@ class _Peaks(NamedTuple):
 
 def _find_peaks(objectness: ObjectnessMap, template: Template, stride: int, n_jobs: int | None) -> _Peaks:
     hierarchy = objectness.hierarchy
-    video, shape = hierarchy.shrunk_video or hierarchy.video, hierarchy.superpixels.maps.shape[1:]
-    pyramid = lay_out(shape, template.aspect_ratio)
+    video, shape = hierarchy.detail
+    pyramid, working = lay_out(shape, template.aspect_ratio), hierarchy.superpixels.maps.shape[1:]
 
     def search(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores = window_scores(gradient_cells(working_grey(frame, shape), pyramid), pyramid, template, slice(None))
         rows, boxes, summed = find_peaks(pyramid.boxes, scores, _N_PEAKS)
-        return boxes, (scores[rows] + summed) / 2
+        return scale_boxes(boxes, shape, working).astype(np.float32), (scores[rows] + summed) / 2
 
     def measure(frames: Iterator[np.ndarray]) -> Arrays:
         boxes, odds = zip(*thread_map(search, islice(frames, 0, None, stride), n_jobs), strict=True)
@@ -54,7 +56,8 @@ def _find_peaks(objectness: ObjectnessMap, template: Template, stride: int, n_jo
         return _Peaks(steps, np.concatenate(boxes), np.concatenate(odds))._asdict()
 
     assert video is not None
-    return _Peaks(**cached_pass(video, ("peaks", shape, stride, template.fingerprint), hierarchy.memory, None, measure))
+    settings = "peaks", shape, working, stride, template.fingerprint
+    return _Peaks(**cached_pass(video, settings, hierarchy.memory, None, measure))
 
 
 def _within(scene: Scene, frame: int, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -174,7 +177,8 @@ class TemplateTracker(TubeSource):
         """Return the tubes of one video. A tube's score is the mean of its detections'."""
         hierarchy, superpixels = objectness.hierarchy, objectness.hierarchy.superpixels
         tracks, n_primary, shape = list[Track](), 0, superpixels.maps.shape[1:]
-        if (detections := self._detect(objectness)) is not None:
+        detections = self._detect(objectness, self.stride) if self._may_be_crowded(objectness) else None
+        if detections is not None:
             max_gap = max(1, self.max_gap // self.stride)
             tracks, n_primary = find_tracks(detections, as_tuple(self.max_link_cost), max_gap, _LEAST_DETECTIONS, shape)
             n_spanned = self.stride * sum(np.ptp(detections.frames[track]) + 1 for track in tracks[:n_primary])
@@ -191,17 +195,25 @@ class TemplateTracker(TubeSource):
             primary=np.arange(len(tracks)) < n_primary,
         )
 
-    def _detect(self, objectness: ObjectnessMap) -> Detections | None:
+    def _may_be_crowded(self, objectness: ObjectnessMap) -> bool:
+        """Search a few frames first, since most videos hold no crowd."""
+        n_frames = objectness.hierarchy.n_frames
+        if not self.min_crowd or (stride := -(-n_frames // _N_PROBES)) <= self.stride:
+            return True
+        found = self._detect(objectness, stride)
+        return found is not None and len(found.frames) >= _PROBE_SHARE * self.min_crowd * -(-n_frames // stride)
+
+    def _detect(self, objectness: ObjectnessMap, stride: int) -> Detections | None:
         """Return the detections, with their frames counted in strides, or None if this source does not apply."""
         hierarchy, template = objectness.hierarchy, objectness.template
         if template is None or hierarchy.video is None:
             return None
         if not camera_travels(hierarchy.superpixels, objectness.merges.graph.analysis):
             return None
-        steps, boxes, odds = _find_peaks(objectness, template, self.stride, self.n_jobs)
+        steps, boxes, odds = _find_peaks(objectness, template, stride, self.n_jobs)
         if not len(steps):
             return None
-        region_scores, colours = _describe(objectness, self.stride * steps, boxes)
+        region_scores, colours = _describe(objectness, stride * steps, boxes)
         odds = odds + _REGION_WEIGHT * region_scores + _BIAS
         weights, distinct = np.zeros(len(odds)), suppress(boxes, steps, odds, -np.inf)
         weights[distinct] = np.exp(odds[distinct])

@@ -11,7 +11,7 @@ from joblib import effective_n_jobs
 from sklearn.pipeline import Pipeline
 
 from skstp.io.cropping import to_crop, to_whole_frame
-from skstp.io.video import Video, open_video, shrink
+from skstp.io.video import Video, open_video, shrunk_shape
 from skstp.masks.packing import MaskStore
 from skstp.pixels.analysis import analyse
 from skstp.proposals.base import Proposer
@@ -45,7 +45,9 @@ def objectness_of(pipe: Pipeline) -> ObjectnessEstimator:
 def _describe(segmenter: SupervoxelSegmenter, model: ObjectnessEstimator, video: Video, frames: np.ndarray) -> Footage:
     """Do the pixel work and estimate the objectness. Following has no use for supervoxels."""
     n_jobs = effective_n_jobs(segmenter.n_jobs)
-    superpixels, analysis = analyse(video, segmenter._pixel_settings(), segmenter.memory, None, n_jobs)
+    settings = segmenter._pixel_settings()
+    settings = settings._replace(resolution=settings.detail_side)
+    superpixels, analysis = analyse(video, settings, segmenter.memory, None, n_jobs)
     scene = describe_scene(superpixels, analysis, n_jobs)
     objectness = model._scene_objectness(scene, analysis, n_jobs)
     return Footage(frames, superpixels, scene, analysis.statistics.own_flow, objectness)
@@ -110,7 +112,8 @@ def _in_crop(given: Tubes, video: Video) -> Tubes:
 
 
 def _followed_shots(video: Video, given: Given, pipe: Pipeline, split_shots: bool, size: int) -> Iterator[Tubes]:
-    stream = windows(video, resolution=pipe[0].resolution, size=size, overlap=_overlap(size), split_shots=split_shots)
+    side = pipe[0]._pixel_settings().detail_side
+    stream = windows(video, resolution=side, size=size, overlap=_overlap(size), split_shots=split_shots)
     describe = partial(_describe, pipe[0], objectness_of(pipe))
     is_short, store = (video.estimated_length or size + 1) <= size, MaskStore()
     for stretches in shots_in_stretches(stream, _overlap(size), describe, given.reaches):
@@ -192,7 +195,7 @@ def follow(
     pipe = _configure(preset, 1, 0, n_jobs)
     size, is_array, given = max(_window_size(window, pipe), 4), not isinstance(given, Tubes), check_given(given, handle)
     shape = handle.frame_shape
-    working_shape = shrink(np.zeros(shape, np.uint8), pipe[0].resolution).shape
+    working_shape = shrunk_shape(shape, pipe[0]._pixel_settings().detail_side)
     prepared = Given(_in_crop(given, handle), shape, working_shape, extend)
     with single_threaded():
         shots = _followed_shots(handle, prepared, pipe, split_shots, size)

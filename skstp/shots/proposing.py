@@ -77,9 +77,8 @@ def _shots(
     count = proposer.n_proposals
     pooling = copy(proposer).set_params(n_proposals=count if count == "auto" else max(count, POOL))
     split_shots = bool(getattr(proposer, "rank", True)) if split_shots is None else split_shots
-    stream = windows(
-        video, resolution=pipe[0].resolution, size=size, overlap=overlap, split_shots=split_shots, on_frame=on_frame
-    )
+    side = pipe[0]._pixel_settings().detail_side
+    stream = windows(video, resolution=side, size=size, overlap=overlap, split_shots=split_shots, on_frame=on_frame)
 
     def describe(frames: Video, first: int) -> Any:
         hierarchy = pipe[0].transform([frames])[0]

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from skstp.hierarchy import Hierarchy, Tree, truth_of
-from skstp.io.video import Video, check_videos
+from skstp.io.video import Video, check_videos, shrunk_shape
 from skstp.pixels.analysis import analyse
 from skstp.pixels.cells import find_cells
 from skstp.pixels.flow import FLOWS, FlowFunction
@@ -47,9 +47,13 @@ class SupervoxelSegmenter(VideoEstimator):
         ``"balanced"`` gives supervoxels of similar size, and the better over-segmentation. It does not use
         ``backward_flow``, ``alpha_2hop``, ``alpha_col_t``, ``alpha_flow_t`` or ``alpha_dis``. Of several linkages,
         all feed proposals, and the first gives `Hierarchy.labels` and the slice.
-    resolution : int or None, default 360
-        Frames are scaled down to at most this many pixels on their longer side, or not at all for None. Larger values
-        keep smaller objects, and the time grows with the area. Try 240 to 640. Results come back at the input's size.
+    resolution : int or None, default 300
+        Superpixels are found on frames of at most this many pixels on their longer side, or at full size for None.
+        Larger values give finer outlines, and the time grows with the area. Try 200 to 640. Results come back at the
+        input's size.
+    detail_resolution : int or None, default 360
+        The same for `ForegroundTracker`, `TemplateTracker` and `skstp.follow`, which work on single pixels too. Larger
+        values keep smaller objects. If it is None or less than ``resolution``, they work at that. Try 300 to 960.
     n_superpixels : int or "auto", default "auto"
         About how many superpixels SLIC finds in a frame. More follow outlines better, and slow every later step.
         Try 300 to 2000. ``"auto"`` is 700, except for ``linkage="balanced"`` alone, which then takes 5400 tiny cells
@@ -61,7 +65,7 @@ class SupervoxelSegmenter(VideoEstimator):
     superpixels : "slic" or callable, default "slic"
         A callable maps an RGB frame at the working resolution to integer labels (height, width). It takes the place
         of ``n_superpixels`` and ``compactness``.
-    flow : {"dis-fast", "dis", "dis-fine"} or callable, default "dis"
+    flow : {"dis-fast", "dis", "dis-fine"} or callable, default "dis-fast"
         The optical flow: OpenCV's DIS, from the quickest setting to the most detailed. A callable maps two RGB frames
         to the motion ``dx, dy`` of the first one's pixels, (height, width, 2).
     edges : "gradient" or callable, default "gradient"
@@ -116,6 +120,7 @@ class SupervoxelSegmenter(VideoEstimator):
     _rules: ClassVar[dict[str, Rule]] = {
         "linkage": one_or_several(one_of("average", "balanced")),
         "resolution": integer(16) | one_of(None),
+        "detail_resolution": integer(16) | one_of(None),
         "n_superpixels": integer(1, 20_000) | one_of("auto"),
         "compactness": number(0.01),
         "superpixels": one_of("slic") | CALLABLE,
@@ -135,11 +140,12 @@ class SupervoxelSegmenter(VideoEstimator):
         self,
         *,
         linkage: str | tuple[str, ...] = "average",
-        resolution: int | None = 360,
+        resolution: int | None = 300,
+        detail_resolution: int | None = 360,
         n_superpixels: int | str = "auto",
         compactness: float = 10.0,
         superpixels: str | FrameFunction = "slic",
-        flow: str | FlowFunction = "dis",
+        flow: str | FlowFunction = "dis-fast",
         edges: str | FrameFunction = "gradient",
         backward_flow: bool = False,
         geodesic: bool = False,
@@ -159,6 +165,7 @@ class SupervoxelSegmenter(VideoEstimator):
     ) -> None:
         self.linkage = linkage
         self.resolution = resolution
+        self.detail_resolution = detail_resolution
         self.n_superpixels = n_superpixels
         self.compactness = compactness
         self.superpixels = superpixels
@@ -236,7 +243,10 @@ class SupervoxelSegmenter(VideoEstimator):
         if self._uses_cells():
             superpixels, cells = find_cells(video, settings, memory, self.max_frames, n_jobs)
             tree = cluster_cells(superpixels, cells)
-            return Hierarchy(superpixels, *tree, video=video, memory=memory, pixel_settings=settings)
+            detail = shrunk_shape(superpixels.frame_shape, settings.detail_side)
+            return Hierarchy(
+                superpixels, *tree, video=video, memory=memory, pixel_settings=settings, detail_shape=detail
+            )
 
         superpixels, analysis = analyse(video, settings, memory, self.max_frames, n_jobs)
         alphas = Weights(*(getattr(self, name) for name in Weights._fields))
@@ -247,4 +257,12 @@ class SupervoxelSegmenter(VideoEstimator):
             return cluster(paper_graph(analysis, alphas), superpixels.frames, self.alpha_dis)
 
         first, *others = thread_map(link, as_tuple(self.linkage), n_jobs)
-        return Hierarchy(superpixels, *first, video=video, other_trees=tuple(others), analysis=analysis, memory=memory)
+        return Hierarchy(
+            superpixels,
+            *first,
+            video=video,
+            other_trees=tuple(others),
+            analysis=analysis,
+            memory=memory,
+            detail_shape=shrunk_shape(superpixels.frame_shape, settings.detail_side),
+        )

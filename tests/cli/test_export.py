@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from skstp import Tubes
+from skstp import Tubes, follow, load_pipeline
 from skstp.cli import main
 from skstp.io import read_tubes, write_tubes
 from tests.folders import contents
@@ -215,6 +215,8 @@ def test_drawn_boxes_are_followed_with_the_crop_and_the_settings_of_the_run(cli,
     shared = "--preset fast --cache cache -j 1"
     own = "--crop 20,10,120,90 --set supervoxels__n_superpixels=90 -n 3 --no-page --overlay none"
     assert cli(f"propose clip.mp4 -o results/part {shared} {own}").code == 0
+    pipe = load_pipeline("fast").set_params(supervoxels__n_superpixels=90, supervoxels__memory="cache")
+    follow("clip.mp4", Tubes([[30, 20, 60, 50]]), pipe, crop=(20, 10, 120, 90))
     path, before = review("part", kept(50, boxes={4: box})), contents("cache")
     assert cli(f"export results/part --review {path} -o out.csv {shared} {option}")[::2] == (0, "")
     assert (contents("cache") == before, read_tubes("out.csv").present.sum() > 1) == (is_cached, True)

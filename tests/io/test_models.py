@@ -18,6 +18,7 @@ from tests.io.mutations import mutants, read_members
 from tests.io.mutations import rewrite as replace_members
 
 FIXTURES = Path(__file__).parent / "fixtures"
+VERSIONS = "version-1", "version-1-paper", "version-2", "version-3", "version-4"
 N_MUTANTS = 150
 
 
@@ -70,7 +71,12 @@ def test_a_file_of_format_version_1_gives_the_tubes_that_it_gave(data):
     assert tubes.scores[0] == pytest.approx(0.622055, abs=1e-3)
 
 
-@pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2", "version-3"])
+def test_an_earlier_version_keeps_all_its_work_at_its_own_resolution():
+    segmenters = [load_pipeline(FIXTURES / f"version-{version}.skstp")["supervoxels"] for version in (3, 4)]
+    assert [segmenter._pixel_settings().detail_side for segmenter in segmenters] == [300, 400]
+
+
+@pytest.mark.parametrize("name", VERSIONS)
 def test_each_released_version_opens_and_can_be_saved_again(tmp_path, data, name):
     pipe = load_pipeline(FIXTURES / f"{name}.skstp")
     save_pipeline(pipe, tmp_path / "again.skstp")
@@ -79,7 +85,7 @@ def test_each_released_version_opens_and_can_be_saved_again(tmp_path, data, name
     assert list(pipe["merge"].feature_names_in_) == list(pipe["pairs"].get_feature_names_out())
 
 
-@pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2", "version-3"])
+@pytest.mark.parametrize("name", VERSIONS)
 @pytest.mark.filterwarnings("ignore:.*no effect")
 def test_a_changed_file_is_refused_by_name_or_gives_sound_tubes(tmp_path, data, name):
     original = FIXTURES / f"{name}.skstp"

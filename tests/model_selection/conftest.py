@@ -15,7 +15,9 @@ def clips(tmp_path_factory):
 
 @pytest.fixture
 def segmenter(tmp_path):
-    return SupervoxelSegmenter(linkage="average", n_superpixels=60, alpha_2hop=1.0, memory=tmp_path / "cache")
+    return SupervoxelSegmenter(
+        linkage="average", n_superpixels=60, flow="dis", alpha_2hop=1.0, memory=tmp_path / "cache"
+    )
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ PHOTO = cv2.resize(skimage.data.rocket(), (160, 110), interpolation=cv2.INTER_AR
 
 def foreground_of(video):
     hierarchy = SupervoxelSegmenter(n_superpixels=60).transform([video])[0]
-    return find_foreground(hierarchy.video, hierarchy.superpixels, hierarchy.analysis, None, None, 1)
+    return find_foreground(hierarchy, hierarchy.analysis, None, 1)
 
 
 def with_square(frames, lefts, colour=(250, 30, 30), side=12):

@@ -52,3 +52,11 @@ def test_pixels_vote_less_when_their_colour_changes_and_not_from_outside():
 
 def test_only_mutual_best_matches_are_kept():
     assert reciprocal(np.array([1, 1, -1, 0]), np.array([2, 0, 2])).tolist() == [[0, 1]]
+
+
+def test_a_quarter_of_the_pixels_gives_the_links_of_large_superpixels():
+    labels = (np.arange(16)[:, None] // 8 * 2 + np.arange(16) // 8).astype(np.uint16)
+    lab, flow = np.full((16, 16, 3), 128, np.uint8), np.full((16, 16, 2), [3, 0], np.float32)
+    (pairs, sums), (sampled_pairs, sampled) = (follow_flow(labels, lab, flow, labels, lab, step) for step in (1, 2))
+    assert sampled_pairs.tolist() == pairs.tolist() == [[0, 0], [0, 1], [1, 1], [2, 2], [2, 3], [3, 3]]
+    assert sampled.tolist() == sums.tolist() == [[40, 40], [24, 24], [40, 40]] * 2

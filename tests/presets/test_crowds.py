@@ -81,13 +81,32 @@ def test_an_empty_scene_gives_no_tube(preset, scene, window, tmp_path):
     assert len(read_tubes(tmp_path / "none.tubes")) == 0
 
 
+@every_preset
+@pytest.mark.parametrize("photo", ["astronaut", "chelsea", "coffee"])
+def test_a_pan_across_a_photo_gives_no_tube(preset, photo):
+    image = getattr(skimage.data, photo)()
+    assert len(skstp.propose(np.array([image[:, 3 * t :][:, :360] for t in range(24)]), "auto", preset)) == 0
+
+
+def test_objects_that_are_lost_among_the_superpixels_are_found_in_the_detail():
+    video, truth = np.full((24, 360, 720, 3), 200, np.uint8), np.zeros((3, 24, 4))
+    for index, t in np.ndindex(3, 24):
+        x, y = 100 + 200 * index + 6 * t, 60 + 100 * index + 2 * t
+        video[t, y : y + 10, x : x + 16], truth[index, t] = 40, (x, y, x + 16, y + 10)
+    pipe = skstp.load_pipeline().set_params(supervoxels__resolution=60, propose__n_proposals="auto")
+    assert_same(tubes := skstp.propose(video, "auto", pipe), pipe.predict([video])[0])
+    assert hota([truth], [tubes]) > 0.8
+    assert hota([truth], [skstp.propose(video, "auto", pipe.set_params(supervoxels__detail_resolution=None))]) < 0.4
+
+
 def test_the_papers_method_refuses_auto(crowd):
     with pytest.raises(ValueError, match="'auto' needs scores"):
         skstp.propose_shots(crowd[0], "auto", "paper")
 
 
-def test_small_fish_get_a_tube_each(data_dir):
-    tubes = skstp.propose(data_dir / "animals" / "ten_zfish.mp4", "auto")
+@every_preset
+def test_small_fish_get_a_tube_each(data_dir, preset):
+    tubes = skstp.propose(data_dir / "animals" / "ten_zfish.mp4", "auto", preset)
     fish, frames, x, y = np.loadtxt(data_dir / "animals" / "ten_zfish_points.csv", delimiter=",", skiprows=1).T
     x0, y0, x1, y1 = np.moveaxis(tubes.boxes[:, frames.astype(int)], 2, 0)
     inside = (x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)

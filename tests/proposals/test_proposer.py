@@ -52,7 +52,7 @@ def test_parts_left_at_none_have_parameters_that_are_set_and_cloned():
     changes = {"objectness__region_estimator__depth": 3, "tracker__n_seeds": 7, "ranker__estimator__C": 2.0}
     assert changes.keys() < TubeProposer().get_params().keys()
     assert changes.items() <= clone(TubeProposer().set_params(**changes)).get_params().items()
-    assert TubeProposer().get_params()["tracker__n_seeds"] == 32
+    assert TubeProposer().get_params()["tracker__n_seeds"] == 16
 
 
 def test_the_default_preset_has_the_settings_of_a_plain_proposer():

@@ -7,7 +7,8 @@ import skimage.data
 
 import skstp
 from skstp.metrics import hota
-from skstp.pixels.templates import Template
+from skstp.pixels.templates import Template, find_peaks
+from skstp.proposals import template_tracker
 from skstp.proposals.template_tracker import off_the_ground
 
 
@@ -61,6 +62,12 @@ def test_too_few_tracks_are_no_crowd_but_still_teach_the_ranker(front, objectnes
     maps, source = objectness.transform(front.transform([parade(3)[0]])), skstp.TemplateTracker(min_crowd=4)
     assert len(source.transform(maps)[0]) == 0
     assert source.fit_transform(maps)[0].primary.sum() == 3
+
+
+def test_a_few_frames_show_whether_there_is_a_crowd(front, objectness, monkeypatch):
+    maps, searched = objectness.transform(front.transform([parade(3)[0]])), []
+    monkeypatch.setattr(template_tracker, "find_peaks", lambda *args: searched.append(1) or find_peaks(*args))
+    assert (len(skstp.TemplateTracker(min_crowd=20).transform(maps)[0]), len(searched)) == (0, 4)
 
 
 def test_no_template_is_learned_from_boxes_of_another_shape(front):
