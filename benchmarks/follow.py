@@ -119,7 +119,7 @@ def csrt(arguments):
 def ablation(arguments):
     rows = defaultdict(lambda: defaultdict(list))
     for name, video, truth, pipe in cases(arguments):
-        (hierarchy,) = pipe[0].transform([video])
+        (hierarchy,) = pipe[0].set_params(resolution=pipe[0].detail_resolution).transform([video])  # as `follow` does
         shrunk = open_video(np.array([shrink(frame, pipe[0].resolution) for frame in hierarchy.video.frames()]))
         (objectness,) = pipe[-1].objectness_.transform(pipe[1:-1].transform([replace(hierarchy, shrunk_video=shrunk)]))
         given = given_boxes(truth, None)
