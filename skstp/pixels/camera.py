@@ -4,13 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from skstp.runtime.jit import vector_kernel
+from skstp.runtime.jit import subkernel, vector_kernel
 
 _SAMPLES = 600
 _ROUNDS = 8
 
 
-@vector_kernel
+@subkernel
 def _refit(samples: np.ndarray, trust: np.ndarray, model: np.ndarray, tolerance: float) -> None:
     """Replace ``model`` (2, 3) by a least-squares fit that discounts the samples it now misses by ``tolerance``.
 
@@ -39,6 +39,13 @@ def _refit(samples: np.ndarray, trust: np.ndarray, model: np.ndarray, tolerance:
             model[axis, row] = system[row, 3 + axis] / system[row, row]
 
 
+@vector_kernel
+def _fit(samples: np.ndarray, trust: np.ndarray, model: np.ndarray, tolerance: float) -> None:
+    for _ in range(_ROUNDS):
+        _refit(samples, trust, model, max(0.3, tolerance))
+        tolerance *= 0.75
+
+
 @lru_cache(maxsize=8)
 def _samples(height: int, width: int) -> tuple[np.ndarray, ...]:
     """Return a grid of pixels: their flat indices, their x, y, 1, the trust in each, and which are near the rim."""
@@ -64,8 +71,7 @@ def fit_camera(flow: np.ndarray) -> np.ndarray:
     samples[:3], samples[3:] = points, flow.reshape(-1, 2).take(pixels, axis=0).T
     model[:, 2] = _median(samples[3:].compress(near_rim, axis=1))
     tolerance = float(2 * np.sqrt(_median(np.square(samples[3:] - model[:, 2:]).sum(axis=0))))
-    for index in range(_ROUNDS):
-        _refit(samples, trust, model, max(0.3, tolerance * 0.75**index))
+    _fit(samples, trust, model, tolerance)
     return model
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from skstp.runtime.jit import kernel
+from skstp.runtime.jit import kernel, subkernel
 from skstp.runtime.structures import find_root, unite
 
 _MAX_LABELS = 2**16
 
 
-@kernel
+@subkernel
 def _find_runs(labels: np.ndarray) -> np.ndarray:
     """Return where each run of equal labels starts in the flattened frame, and then the frame's size."""
     height, width = labels.shape
@@ -25,7 +25,7 @@ def _find_runs(labels: np.ndarray) -> np.ndarray:
     return starts[: count + 1]
 
 
-@kernel
+@subkernel
 def _join_runs(flat: np.ndarray, width: int, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each run's 4-connected component, named by its first run, and the pairs of unlike runs that touch."""
     n_runs = len(starts) - 1
@@ -50,7 +50,7 @@ def _join_runs(flat: np.ndarray, width: int, starts: np.ndarray) -> tuple[np.nda
     return components, touching[:count]
 
 
-@kernel
+@subkernel
 def _measure_components(planes: np.ndarray, starts: np.ndarray, components: np.ndarray) -> np.ndarray:
     """Return each component's sums of L, a and b, and its size. ``planes`` is (3, n_pixels)."""
     sums = np.zeros((len(components), 4), np.float32)
@@ -62,7 +62,7 @@ def _measure_components(planes: np.ndarray, starts: np.ndarray, components: np.n
     return sums
 
 
-@kernel
+@subkernel
 def _choose_keepers(flat: np.ndarray, starts: np.ndarray, sums: np.ndarray, n_clusters: int, least: int) -> np.ndarray:
     """Number the components that stay: each cluster's largest, and others of ``least`` pixels. The rest get -1."""
     largest = np.full(n_clusters, -1)
@@ -80,7 +80,7 @@ def _choose_keepers(flat: np.ndarray, starts: np.ndarray, sums: np.ndarray, n_cl
     return numbers
 
 
-@kernel
+@subkernel
 def _adopt_fragments(numbers: np.ndarray, components: np.ndarray, touching: np.ndarray, sums: np.ndarray) -> None:
     """Give each fragment the number of the numbered component beside it that is nearest in colour, ring by ring."""
     least, adopter = np.full(len(numbers), np.inf), np.full(len(numbers), -1)
@@ -106,15 +106,25 @@ def _adopt_fragments(numbers: np.ndarray, components: np.ndarray, touching: np.n
             numbers[fragment] = max(numbers[fragment], adopter[fragment])
 
 
+@kernel
+def _connect(labels: np.ndarray, flat: np.ndarray, planes: np.ndarray, n_clusters: int, least: int) -> np.ndarray:
+    starts = _find_runs(labels)
+    components, touching = _join_runs(flat, labels.shape[1], starts)
+    sums = _measure_components(planes, starts, components)
+    numbers = _choose_keepers(flat, starts, sums, n_clusters, least)
+    _adopt_fragments(numbers, components, touching, sums)
+    connected, run = np.zeros(len(flat), np.uint16), np.uint32(0)
+    for start in starts[1:-1]:
+        connected[start] = 1
+    for pixel in range(len(flat)):  # no loop over each run: their lengths cannot be predicted
+        run += connected[pixel]
+        connected[pixel] = numbers[np.uint32(components[run])]
+    return connected
+
+
 def connect(labels: np.ndarray, planes: np.ndarray, n_clusters: int, least: int) -> np.ndarray:
     """Return connected uint16 superpixels from the clusters ``labels`` of the Lab ``planes`` (3, height, width).
 
     A cluster's largest piece always stays, however small, so that noise does not collapse into one label.
     """
-    flat = labels.ravel()
-    starts = _find_runs(labels)
-    components, touching = _join_runs(flat, labels.shape[1], starts)
-    sums = _measure_components(planes.reshape(3, -1), starts, components)
-    numbers = _choose_keepers(flat, starts, sums, n_clusters, least)
-    _adopt_fragments(numbers, components, touching, sums)
-    return np.repeat(numbers[components].astype(np.uint16), np.diff(starts)).reshape(labels.shape)
+    return _connect(labels, labels.ravel(), planes.reshape(3, -1), n_clusters, least).reshape(labels.shape)

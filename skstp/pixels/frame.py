@@ -135,8 +135,10 @@ def analyse_frame(
         seeds = place_seeds(labels, statistics.centroids)
         crossings = np.column_stack([geodesic_distances(cost, seeds, pairs) for cost in (boundaries, edges)])
     spatial = Edges(pairs, np.column_stack([appearance.distances(appearance, pairs), crossings, lengths]))
-    far_pairs, detours = two_hops(pairs if settings.second_order else pairs[:0], count)
-    second_order = Edges(far_pairs, appearance.distances(appearance, far_pairs))
+    second_order, detours = Edges(pairs[:0], np.empty((0, 3), np.float32)), np.empty((0, 3), np.int32)
+    if settings.second_order:
+        far_pairs, detours = two_hops(pairs, count)
+        second_order = Edges(far_pairs, appearance.distances(appearance, far_pairs))
     return Frame(labels, lab, forward, backward, statistics, appearance, spatial, second_order, detours)
 
 

@@ -179,10 +179,15 @@ class Appearance(NamedTuple):
 
     def distances(self, other: "Appearance", pairs: np.ndarray) -> np.ndarray:
         """Return d_μ, d_col and d_flow, each in 0..1, from our superpixel n to the other's m: (n_pairs, 3)."""
-        return np.column_stack(
-            [
-                np.minimum(euclidean(self.colour, other.colour, pairs) / np.float32(FULL_CONTRAST), 1),
-                chi_squared(self.colour_histograms, other.colour_histograms, pairs),
-                chi_squared(self.flow_histograms, other.flow_histograms, pairs),
-            ]
-        )
+        return _distances(self, other, pairs)
+
+
+@kernel
+def _distances(first: Appearance, second: Appearance, pairs: np.ndarray) -> np.ndarray:
+    found = np.empty((len(pairs), 3), np.float32)
+    colour = chi_squared(first.colour_histograms, second.colour_histograms, pairs)
+    flow = chi_squared(first.flow_histograms, second.flow_histograms, pairs)
+    for pair in range(len(pairs)):
+        mean = _distance(first.colour, pairs[pair, 0], second.colour, pairs[pair, 1]) / FULL_CONTRAST
+        found[pair, 0], found[pair, 1], found[pair, 2] = min(mean, 1.0), colour[pair], flow[pair]
+    return found

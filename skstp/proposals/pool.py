@@ -18,6 +18,7 @@ from skstp.runtime.threads import thread_map
 from skstp.tubes import Tubes
 
 _SAMPLES = 11  # frames in which the region models judge a tube
+_LEAST_BATCH = 150  # tubes; fewer do not pay for a thread
 _FLOW_ERROR = 0.4  # pixels a frame
 
 
@@ -135,7 +136,8 @@ class PoolBuilder:
             masks = _objects([SuperpixelMask(hierarchy.superpixels, bits) for bits in members])
         else:
             masks = _objects(tubes.masks)[kept]
-        batches, sizes = np.array_split(members, effective_n_jobs(self._n_jobs)), _count_bits(members).clip(1)
+        n_batches = min(effective_n_jobs(self._n_jobs), 1 + len(members) // _LEAST_BATCH)
+        batches, sizes = np.array_split(members, n_batches), _count_bits(members).clip(1)
         return TubePool(
             hierarchy,
             boxes[kept],
@@ -149,7 +151,7 @@ class PoolBuilder:
             tubes.primary[kept],
             _count_bits(members & self._changing) / sizes,
             _count_bits(members & self._moving) / sizes,
-            np.concatenate(list(thread_map(self._score_regions, batches, self._n_jobs))),
+            np.concatenate(list(thread_map(self._score_regions, batches, n_batches))),
         )
 
     def _checked(self, tubes: Any, source: str) -> Tubes:

@@ -172,7 +172,7 @@ class TubeProposer(Proposer, NestedEstimator):
 
         def gather(index: int, n_jobs: int) -> TubePool:
             own = {name: tubes[index] for name, tubes in found.items()}
-            return self._pool(maps[index], own, PoolBuilder(maps[index], self.full_duration, n_jobs), n_jobs)
+            return self._pool(maps[index], own, PoolBuilder(maps[index], self.full_duration, n_jobs))
 
         if found:
             parts.ranker.fit(map_videos(gather, list(range(len(maps))), self.n_jobs), truths)
@@ -237,15 +237,14 @@ class TubeProposer(Proposer, NestedEstimator):
             part._check_fitted()
         self._with_parameters(fitted, {})
 
-    def _pool(self, objectness: ObjectnessMap, found: dict[str, Tubes], builder: PoolBuilder, n_jobs: int) -> TubePool:
+    def _pool(self, objectness: ObjectnessMap, found: dict[str, Tubes], builder: PoolBuilder) -> TubePool:
         sources = self._given_parts().sources
         # Of tubes with the same boxes the pool keeps the first, so those that bring scores, names or masks go first.
         names = sorted(found, key=lambda name: type(sources[name]) in _VOTED_ON)
         pool = join_pools([builder.add(found[name], name, isinstance(sources[name], RegionTracker)) for name in names])
         boxes, scores = pool.sample_boxes, pool.mean_region_score
-        leaders = np.array_split(covering_order(boxes, scores, self.n_fused), n_jobs)
-        fused = list(thread_map(lambda some: fuse(pool.members, boxes, scores, some), leaders, n_jobs))
-        return join_pools([pool, builder.add(objectness._packed_tubes(np.concatenate(fused)), FUSED)])
+        fused = fuse(pool.members, boxes, scores, covering_order(boxes, scores, self.n_fused))
+        return join_pools([pool, builder.add(objectness._packed_tubes(fused), FUSED)])
 
     def _ranked(self, merges: MergeGraph, parts: _Parts, n_jobs: int) -> Iterator[Tubes]:
         """Yield the list in batches: the pool in order, then what the sources offer to fill it."""
@@ -253,8 +252,9 @@ class TubeProposer(Proposer, NestedEstimator):
         builder, count = PoolBuilder(objectness, self.full_duration, n_jobs), 0
 
         def pools() -> Iterator[TubePool]:
-            found = {name: source.transform([objectness])[0] for name, source in parts.pooled.items()}
-            yield (main := self._pool(objectness, found, builder, n_jobs))
+            each = thread_map(lambda source: source.transform([objectness])[0], parts.pooled.values(), n_jobs)
+            found = dict(zip(parts.pooled, each, strict=True))
+            yield (main := self._pool(objectness, found, builder))
             for name, source in parts.sources.items():
                 for tubes in source.further_tubes(objectness):
                     if not len(batch := builder.add(tubes, name)):  # the source has begun to repeat itself

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from joblib import effective_n_jobs
 
-from skstp.prim.regions import NO_BOX, grow_box
+from skstp.prim.regions import NO_BOX, group_boxes, grow_box
 from skstp.proposals.palette import N_CODES
 from skstp.proposals.scene import Rows, Scene
 from skstp.runtime.jit import kernel, piece, vector_kernel
@@ -239,15 +239,16 @@ def track_regions(
     grades, n_jobs = grade(objectness), effective_n_jobs(n_jobs)
     beside, before, after = tracking_links(scene, n_jobs)
     members = np.zeros((len(seeds), (len(scene.area) + 7) // 8), np.uint8)
+    tracks, joined = np.zeros((len(seeds), 2), TRACK), np.concatenate([np.empty(0, np.uint32), *seeds])
+    owners = np.repeat(np.arange(len(seeds)), list(map(len, seeds)))
+    tracks["box"] = group_boxes(owners, scene.boxes[joined], len(seeds))[:, None]
+    tracks["area"] = np.bincount(owners, scene.area[joined], len(seeds))[:, None]
 
     def track_some(first: int) -> None:
         work = new_work(scene, beside, grades)
-        for seed, bits in zip(seeds[first::n_jobs], members[first::n_jobs], strict=True):
-            tracks, boxes = np.zeros(2, TRACK), scene.boxes[seed]
-            tracks["box"] = (*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0))
-            tracks["area"] = scene.area[seed].sum()
-            _run(scene, seed, 1, before, tracks[0], work, bits)
-            _run(scene, seed, -1, after, tracks[1], work, bits)
+        for seed, both, bits in zip(seeds[first::n_jobs], tracks[first::n_jobs], members[first::n_jobs], strict=True):
+            _run(scene, seed, 1, before, both[0], work, bits)
+            _run(scene, seed, -1, after, both[1], work, bits)
 
     list(thread_map(track_some, range(n_jobs), n_jobs))
     return members

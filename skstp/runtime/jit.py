@@ -39,6 +39,11 @@ def vector_kernel(function: F) -> F:
     return _compile(function, fastmath={"reassoc", "contract", "arcp", "nsz", "nnan"})
 
 
+def subkernel(function: F) -> F:
+    """Compile a function only as a part of the one kernel that calls it. Unlike a `piece`, it may allocate."""
+    return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+
+
 def piece(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that kernels inline. It counts no references, so it may not allocate or return arrays."""
     # Kernels pass integers of fixed width where the signatures say int. Numba checks those calls, and mypy cannot.

@@ -14,13 +14,14 @@ def lab_of(rgb):
     return cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2Lab)
 
 
-def test_each_pixel_takes_the_nearest_of_the_nine_centres_around_it():
+@pytest.mark.parametrize("step", [1, 2])
+def test_each_pixel_takes_the_nearest_of_the_nine_centres_around_it(step):
     rng = np.random.default_rng(0)
     planes = rng.uniform(0, 30, (3, 17, 23)).astype(np.float32)
     centres = rng.uniform(0, 20, (4, 5, 5)).astype(np.float32)
-    labels = _assign(planes, centres, 1.5)
+    labels = _assign(planes, step, centres, 1.5)
     for y, x in np.ndindex(17, 23):
-        distances = (((centres - [*planes[:, y, x], x, y]) * [1, 1, 1, 1.5, 1.5]) ** 2).sum(axis=2)
+        distances = (((centres - [*planes[:, y, x], step * x, step * y]) * [1, 1, 1, 1.5, 1.5]) ** 2).sum(axis=2)
         rows, columns = np.indices((4, 5))
         distances[(abs(rows - y * 4 // 17) > 1) | (abs(columns - x * 5 // 23) > 1)] = np.inf
         assert labels[y, x] == distances.argmin()
