@@ -139,3 +139,13 @@ def test_youtube_vis(read):
     tubes = read(document, video_id=6)
     np.testing.assert_array_equal(tubes.boxes, [[[1, 1, 2, 3], NONE, [2, 0, 4, 2]]])
     assert (tubes.ids.tolist(), tubes.mask(0).sum(axis=(1, 2)).tolist()) == ([41], [2, 0, 4])
+
+
+def test_a_category_whose_name_is_null_gives_no_name(tmp_path):
+    document = {
+        "images": [{"id": 0, "file_name": "0.png", "width": 64, "height": 48}],
+        "categories": [{"id": 1, "name": None}],
+        "annotations": [{"image_id": 0, "category_id": 1, "bbox": [10, 10, 20, 20], "track_id": 0}],
+    }
+    (tmp_path / "a.json").write_text(json.dumps(document))
+    assert not any(read_tubes(tmp_path / "a.json").names or ())

@@ -98,7 +98,7 @@ def _rows_of_images(
 def read(path: Path, hints: Hints) -> Tubes:
     document = _load(path)
     video, annotations = _choose_video(document, hints), document["annotations"]
-    names = {category["id"]: str(category["name"]) for category in document.get("categories", [])}
+    names = {each["id"]: "" if each["name"] is None else str(each["name"]) for each in document.get("categories", [])}
 
     def of_video(entries: list[Json]) -> list[Json]:
         return [entry for entry in entries if "id" not in video or entry.get("video_id", video["id"]) == video["id"]]
