@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skstp.detections.record import FrameDetections
-from skstp.foreground.association import Track, _describe_ends, _Ends, chain_links
+from skstp.foreground.association import Track, TrackEnds, chain_links, describe_ends
 from skstp.foreground.detection import Detections
 
 _SHORT_GAP = 12  # frames
@@ -37,13 +37,13 @@ class Sightings(NamedTuple):
         return (self.found.scores.max() - self.found.scores) / max(np.ptp(self.found.scores), 0.1)
 
 
-def _ends(sightings: Sightings, tracks: list[Track], end: int, width: int) -> tuple[_Ends, np.ndarray]:
+def _ends(sightings: Sightings, tracks: list[Track], end: int, width: int) -> tuple[TrackEnds, np.ndarray]:
     """Return the state of each track at its first (0) or last (-1) frame, and what any link there costs.
 
     A track with few detections moves as the flow says. One that ends at the side of the frame has most likely left.
     """
     doubts, boxes = sightings.doubts, sightings.found.boxes
-    ends = _describe_ends(Detections(sightings.frames, boxes, np.exp(-doubts), sightings.colours), tracks, end)
+    ends = describe_ends(Detections(sightings.frames, boxes, np.exp(-doubts), sightings.colours), tracks, end)
     flow = np.array([sightings.velocities[track[-3:] if end else track[:3]].mean(axis=0) for track in tracks])
     precision = ends.precision + _FLOW_PRECISION
     velocity = (ends.velocity * ends.precision + flow * _FLOW_PRECISION) / precision
@@ -54,7 +54,7 @@ def _ends(sightings: Sightings, tracks: list[Track], end: int, width: int) -> tu
     return ends._replace(velocity=velocity, precision=precision, colour=colour), costs
 
 
-def _motion_costs(tails: _Ends, row: int, heads: _Ends, later: np.ndarray) -> np.ndarray:
+def _motion_costs(tails: TrackEnds, row: int, heads: TrackEnds, later: np.ndarray) -> np.ndarray:
     """Return how badly each of the ``later`` tracks begins where one's path leads, and at its size."""
     gap, size = heads.frame[later] - tails.frame[row], np.sqrt(((tails.size[row] + heads.size[later]) / 2).prod(axis=1))
     velocity = tails.velocity[row] * tails.precision[row] + heads.velocity[later] * heads.precision[later]

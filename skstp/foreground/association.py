@@ -54,7 +54,7 @@ def find_tracklets(detections: Detections, motions: np.ndarray | None = None) ->
     return np.split(order, np.flatnonzero(np.diff(chains[order])) + 1)
 
 
-class _Ends(NamedTuple):
+class TrackEnds(NamedTuple):
     frame: np.ndarray
     centre: np.ndarray
     velocity: np.ndarray
@@ -63,7 +63,7 @@ class _Ends(NamedTuple):
     colour: np.ndarray
 
 
-def _describe_ends(detections: Detections, tracks: list[Track], end: int) -> _Ends:
+def describe_ends(detections: Detections, tracks: list[Track], end: int) -> TrackEnds:
     """Return the state of each track at its first (0) or last (-1) frame, from a weighted fit of a straight line."""
     lengths, rows = np.array(list(map(len, tracks))), np.concatenate(tracks)
     starts, ends = lengths.cumsum() - lengths, np.array([track[end] for track in tracks])
@@ -78,7 +78,7 @@ def _describe_ends(detections: Detections, tracks: list[Track], end: int) -> _En
     support = np.add.reduceat(weights, starts) / np.maximum.reduceat(weights, starts)
     spread = mean(times * times) - time * time + 2 / support  # the last term shrinks the velocity of a short track
     velocity = (mean(times * shapes[:, :2]) - time * shape[:, :2]) / spread
-    return _Ends(
+    return TrackEnds(
         frame=detections.frames[ends],
         centre=(shape[:, :2] - velocity * time + centres_and_sizes(detections.boxes[ends])[:, :2]) / 2,
         velocity=velocity,
@@ -90,12 +90,12 @@ def _describe_ends(detections: Detections, tracks: list[Track], end: int) -> _En
 
 def link_costs(detections: Detections, tracks: list[Track], max_gap: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the pairs of a track and one that begins at most ``max_gap`` frames after its end, and their costs."""
-    tails, heads = (_describe_ends(detections, tracks, end) for end in (-1, 0))
+    tails, heads = (describe_ends(detections, tracks, end) for end in (-1, 0))
     by_start = np.argsort(heads.frame, kind="stable")
     low, high = (np.searchsorted(heads.frame[by_start], tails.frame + step) for step in (1, max_gap + 1))
     earlier = np.repeat(np.arange(len(tracks)), high - low)
     later = by_start[np.concatenate(list(map(np.arange, low, high)))]
-    a, b = _Ends(*(values[earlier] for values in tails)), _Ends(*(values[later] for values in heads))
+    a, b = TrackEnds(*(values[earlier] for values in tails)), TrackEnds(*(values[later] for values in heads))
 
     gap, size = (b.frame - a.frame)[:, None], (a.size + b.size) / 2
     velocity = (a.velocity * a.precision + b.velocity * b.precision) / (a.precision + b.precision)

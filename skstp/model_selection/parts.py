@@ -22,7 +22,7 @@ from skstp.proposals.sources import PrimSource, RegionTracker, TubeSource
 from skstp.proposals.template_tracker import TemplateTracker
 from skstp.runtime.estimator import as_tuple
 from skstp.runtime.nested import NestedEstimator
-from skstp.supervoxels.segmenter import _AVERAGE_LINKAGE_ONLY, SupervoxelSegmenter
+from skstp.supervoxels.segmenter import AVERAGE_LINKAGE_ONLY, SupervoxelSegmenter
 
 Space = dict[str, Any]
 
@@ -30,7 +30,7 @@ Space = dict[str, Any]
 def _segmenter(segmenter: SupervoxelSegmenter) -> Space:
     if segmenter._uses_cells():
         return {}
-    fixed = set() if "average" in as_tuple(segmenter.linkage) else set(_AVERAGE_LINKAGE_ONLY)
+    fixed = set() if "average" in as_tuple(segmenter.linkage) else set(AVERAGE_LINKAGE_ONLY)
     if segmenter.alpha_2hop is None:  # A number would add the second-order edges, which are pixel work.
         fixed.add("alpha_2hop")
     return {name: values for name, values in weight_space().items() if name not in fixed}

@@ -5,7 +5,7 @@ from copy import deepcopy
 from sklearn.pipeline import Pipeline
 
 from skstp.proposals.detector_sources import DetrSource
-from skstp.proposals.proposer import TubeProposer, _named
+from skstp.proposals.proposer import TubeProposer, named_sources
 from skstp.refinement.refiner import MaskRefiner
 
 
@@ -29,7 +29,7 @@ def add_networks(pipeline: Pipeline) -> Pipeline:
     if not (isinstance(pipeline, Pipeline) and isinstance(pipeline[-1], TubeProposer)):
         raise TypeError("add_networks takes a Pipeline that ends in a TubeProposer, such as load_pipeline('default').")
     pipe = deepcopy(pipeline)
-    pipe[-1].set_params(sources=[*_named(pipe[-1]._part("sources")), ("detector", DetrSource())])
+    pipe[-1].set_params(sources=[*named_sources(pipe[-1]._part("sources")), ("detector", DetrSource())])
     pipe.steps.append(("refine", MaskRefiner()))
     return pipe
 

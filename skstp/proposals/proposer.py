@@ -30,7 +30,7 @@ from skstp.tubes import Tubes
 _VOTED_ON = (ThresholdSource, RegionTracker, PrimSource)  # The tubes of any other source are kept as they are.
 
 
-def _named(sources: Any) -> list[tuple[str, Any]]:
+def named_sources(sources: Any) -> list[tuple[str, Any]]:
     """Return sources as pairs. One with no name takes that of its class, as in `sklearn.pipeline.make_pipeline`."""
     if not isinstance(sources, list | tuple):
         return []
@@ -40,7 +40,7 @@ def _named(sources: Any) -> list[tuple[str, Any]]:
 
 
 def _are_sources(value: Any) -> bool:
-    names, sources = zip(*_named(value) or [("", None)], strict=True)
+    names, sources = zip(*named_sources(value) or [("", None)], strict=True)
     taken = {FUSED, *TubeProposer._get_param_names()}
     return (
         all(isinstance(name, str) and "__" not in name and name not in taken for name in names)
@@ -142,7 +142,7 @@ class TubeProposer(Proposer, NestedEstimator):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters. With ``deep``, also each source under its name, and the parameters of all parts."""
         found = super().get_params(deep)
-        for name, source in _named(self._part("sources")) if deep else ():
+        for name, source in named_sources(self._part("sources")) if deep else ():
             own = source.get_params() if hasattr(source, "get_params") else {}
             found |= {name: source} | {f"{name}__{key}": value for key, value in own.items()}
         return found
@@ -150,7 +150,7 @@ class TubeProposer(Proposer, NestedEstimator):
     def set_params(self, **params: Any) -> Self:
         """Set parameters, those of the parts included. A source's name replaces that source."""
         self.sources = params.pop("sources", self.sources)
-        sources = _named(self._part("sources"))
+        sources = named_sources(self._part("sources"))
         if {key.partition("__")[0] for key in params} & {name for name, _ in sources}:
             self.sources = [(name, params.pop(name, source)) for name, source in sources]
         return super().set_params(**params)
@@ -204,7 +204,7 @@ class TubeProposer(Proposer, NestedEstimator):
         return {"objectness": ObjectnessEstimator(), "sources": sources, "ranker": TubeRanker()}
 
     def _given_parts(self) -> _Parts:
-        sources = {name: source for name, source in _named(self._part("sources")) if source != "drop"}
+        sources = {name: source for name, source in named_sources(self._part("sources")) if source != "drop"}
         return _Parts(self._part("objectness"), sources, self._part("ranker"))
 
     def _shared_parameters(self) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from skstp.proposals.scene import describe_scene
 from skstp.refinement.refiner import MaskRefiner
 from skstp.runtime.nested import with_current_parameters
 from skstp.runtime.threads import single_threaded
-from skstp.shots.proposing import WINDOW, Preset, _configure, _overlap, _window_size
+from skstp.shots.proposing import WINDOW, Preset, configured_pipeline, window_overlap, window_size
 from skstp.shots.stretches import shots_in_stretches
 from skstp.shots.windows import windows
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
@@ -113,10 +113,10 @@ def _in_crop(given: Tubes, video: Video) -> Tubes:
 
 def _followed_shots(video: Video, given: Given, pipe: Pipeline, split_shots: bool, size: int) -> Iterator[Tubes]:
     side = pipe[0]._pixel_settings().detail_side
-    stream = windows(video, resolution=side, size=size, overlap=_overlap(size), split_shots=split_shots)
+    stream = windows(video, resolution=side, size=size, overlap=window_overlap(size), split_shots=split_shots)
     describe = partial(_describe, pipe[0], objectness_of(pipe))
     is_short, store = (video.estimated_length or size + 1) <= size, MaskStore()
-    for stretches in shots_in_stretches(stream, _overlap(size), describe, given.reaches):
+    for stretches in shots_in_stretches(stream, window_overlap(size), describe, given.reaches):
         follower = ShotFollower(given, None if is_short else store)
         for stretch in stretches:
             follower.add(stretch)
@@ -192,8 +192,8 @@ def follow(
     True
     """
     handle = open_video(video, start=start, stop=stop, stride=stride, crop=crop, allow_partial=allow_partial)
-    pipe = _configure(preset, 1, 0, n_jobs)
-    size, is_array, given = max(_window_size(window, pipe), 4), not isinstance(given, Tubes), check_given(given, handle)
+    pipe = configured_pipeline(preset, 1, 0, n_jobs)
+    size, is_array, given = max(window_size(window, pipe), 4), not isinstance(given, Tubes), check_given(given, handle)
     shape = handle.frame_shape
     working_shape = shrunk_shape(shape, pipe[0]._pixel_settings().detail_side)
     prepared = Given(_in_crop(given, handle), shape, working_shape, extend)

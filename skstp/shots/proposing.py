@@ -35,7 +35,7 @@ def _proposer_place(pipe: Pipeline) -> int:
     return -2 if len(pipe) > 1 and (isinstance(pipe[-1], MaskRefiner) or pipe[-1] == "passthrough") else -1
 
 
-def _configure(preset: Preset, n_proposals: int | str, random_state: Any, n_jobs: int | None) -> Pipeline:
+def configured_pipeline(preset: Preset, n_proposals: int | str, random_state: Any, n_jobs: int | None) -> Pipeline:
     """Return the preset's pipeline with these settings, checked before any frame is decoded."""
     pipe = preset if isinstance(preset, Pipeline) else load_pipeline(preset)
     last = _proposer_place(pipe)
@@ -59,13 +59,13 @@ def _configure(preset: Preset, n_proposals: int | str, random_state: Any, n_jobs
     return pipe
 
 
-def _window_size(window: int, pipe: Pipeline) -> int:
+def window_size(window: int, pipe: Pipeline) -> int:
     if not (rule := integer(4)).accepts(window):
         raise ValueError(f"window must be {rule.wording}; got {window!r}.")
     return max(2, min(window, pipe[0].max_frames or window))
 
 
-def _overlap(size: int) -> int:
+def window_overlap(size: int) -> int:
     return min(_OVERLAP, max(size // 8, min(4, size // 2)))
 
 
@@ -73,7 +73,7 @@ def _shots(
     video: Video, pipe: Pipeline, split_shots: bool | None, size: int, on_frame: OnFrame | None = None
 ) -> Iterator[Tubes]:
     last = _proposer_place(pipe)
-    proposer, overlap = pipe[last], _overlap(size)
+    proposer, overlap = pipe[last], window_overlap(size)
     count = proposer.n_proposals
     pooling = copy(proposer).set_params(n_proposals=count if count == "auto" else max(count, POOL))
     split_shots = bool(getattr(proposer, "rank", True)) if split_shots is None else split_shots
@@ -150,8 +150,8 @@ def propose_shots(
         The ids count on from shot to shot, from 0 in each call.
     """
     handle = open_video(video, start=start, stop=stop, stride=stride, crop=crop, allow_partial=allow_partial)
-    pipe = _configure(preset, n_proposals, random_state, n_jobs)
-    return _shots(handle, pipe, split_shots, _window_size(window, pipe), on_frame)
+    pipe = configured_pipeline(preset, n_proposals, random_state, n_jobs)
+    return _shots(handle, pipe, split_shots, window_size(window, pipe), on_frame)
 
 
 def _share_out(shots: list[Tubes], n_proposals: int | str) -> Tubes:
@@ -227,7 +227,7 @@ def propose(
     (5, 8, 4)
     """
     handle = open_video(video, start=start, stop=stop, stride=stride, crop=crop, allow_partial=allow_partial)
-    pipe = _configure(preset, n_proposals, random_state, n_jobs)
+    pipe = configured_pipeline(preset, n_proposals, random_state, n_jobs)
     window = sys.maxsize if window is None else window
-    shots = keep_small(_shots(handle, pipe, split_shots, _window_size(window, pipe)))
+    shots = keep_small(_shots(handle, pipe, split_shots, window_size(window, pipe)))
     return replace(_share_out(shots, n_proposals), video=handle.uncropped)

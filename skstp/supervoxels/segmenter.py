@@ -31,7 +31,7 @@ from skstp.supervoxels.graph import Weights, paper_graph
 from skstp.supervoxels.linkage import cluster
 
 _N_SUPERPIXELS = 700
-_AVERAGE_LINKAGE_ONLY = "backward_flow", "alpha_2hop", "alpha_col_t", "alpha_flow_t", "alpha_dis"
+AVERAGE_LINKAGE_ONLY = "backward_flow", "alpha_2hop", "alpha_col_t", "alpha_flow_t", "alpha_dis"
 
 
 class SupervoxelSegmenter(VideoEstimator):
@@ -226,7 +226,7 @@ class SupervoxelSegmenter(VideoEstimator):
             self._warn_unused(["compactness", "backward_flow", *Weights._fields, "alpha_dis"], mode)
             self._warn_unused(["edges", "geodesic"], f"{mode}, except on the features of later steps")
         elif "average" not in as_tuple(self.linkage):
-            self._warn_unused(_AVERAGE_LINKAGE_ONLY, f"linkage={self.linkage!r}")
+            self._warn_unused(AVERAGE_LINKAGE_ONLY, f"linkage={self.linkage!r}")
 
     def _uses_cells(self) -> bool:
         return (as_tuple(self.linkage), self.n_superpixels, self.superpixels) == (("balanced",), "auto", "slic")
