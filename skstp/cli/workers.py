@@ -14,14 +14,12 @@ from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
 import cloudpickle
-from joblib import effective_n_jobs, parallel_config
-from joblib.parallel import ThreadingBackend
 
 from skstp.cli import interrupt
 from skstp.cli.console import describe_error, short_messages
 from skstp.cli.progress import VideoBars
 from skstp.runtime.progress import listen
-from skstp.runtime.threads import single_threaded
+from skstp.runtime.threads import count_threads, single_threaded, thread_limit
 
 R = TypeVar("R")
 
@@ -45,17 +43,6 @@ def _attempt(task: Callable[[], R]) -> R | VideoError:
         failure = VideoError(describe_error(error))
         failure.exit_code = getattr(error, "exit_code", 1)
         return failure
-
-
-class _Share(ThreadingBackend):
-    """Holds ``n_jobs`` to a worker's share of the cores, which grows when the other workers run out of videos."""
-
-    def __init__(self, n_threads: Any) -> None:
-        super().__init__()
-        self._n_threads = n_threads
-
-    def effective_n_jobs(self, n_jobs: int | None) -> int:
-        return int(min(super().effective_n_jobs(n_jobs), self._n_threads.value))
 
 
 class _Relay(io.TextIOBase):
@@ -92,11 +79,12 @@ def _serve(pipe: Any, n_threads: Any, shows_progress: bool) -> None:
     """Do the tasks that come through the pipe, until the parent says to stop."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    thread_limit.set(lambda: n_threads.value)  # The share grows when the other workers run out of videos.
     sys.stderr = relay = _Relay(pipe)
     reports = listen(lambda *report: relay.send("progress", report)) if shows_progress else nullcontext()
     try:
         signal.signal(signal.SIGTERM, _stop)  # so that the task clears away its hidden files
-        with short_messages(), reports, single_threaded(), parallel_config(backend=_Share(n_threads)):
+        with short_messages(), reports, single_threaded():
             while True:
                 relay.send("result", _attempt(pipe.recv()))
     except BaseException:
@@ -200,7 +188,7 @@ def side_by_side(
     A task must be picklable. It asks for all of ``n_jobs``, and gets the threads that the other videos leave.
     With one job or one video, the work is done in this process.
     """
-    if min(n_cores := effective_n_jobs(n_jobs), len(tasks)) < 2:
+    if min(n_cores := count_threads(n_jobs), len(tasks)) < 2:
         yield from map(_attempt, tasks)
         return
     with closing(_Pool(tasks, names, n_cores)) as pool:

@@ -10,7 +10,8 @@ from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
-from joblib import effective_n_jobs
+
+from skstp.runtime.threads import count_threads
 
 Append = Callable[[np.ndarray], None]
 LONGEST_SIDE = 8190  # H.264's highest level ends at about 8K
@@ -95,7 +96,7 @@ def encoder(path: Path, rate: Fraction, encoding: Encoding, n_jobs: int | None) 
                 codec.height, codec.width = image.shape[:2]
             container.mux(stream.encode(frame))
 
-        with _in_background(append) if n_jobs and effective_n_jobs(n_jobs) > 1 else nullcontext(append) as hand_over:
+        with _in_background(append) if n_jobs and count_threads(n_jobs) > 1 else nullcontext(append) as hand_over:
             yield hand_over
         container.mux(stream.encode())
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from skstp.hierarchy import Hierarchy
 from skstp.masks import SuperpixelMask
@@ -14,7 +13,7 @@ from skstp.pixels.overlap import areas_inside
 from skstp.proposals.boxes import hold_ends, video_tubes
 from skstp.proposals.frame_regions import cross_sections, spaced_frames
 from skstp.proposals.objectness_map import ObjectnessMap
-from skstp.runtime.threads import thread_map
+from skstp.runtime.threads import count_threads, thread_map
 from skstp.tubes import Tubes
 
 _SAMPLES = 11  # frames in which the region models judge a tube
@@ -136,7 +135,7 @@ class PoolBuilder:
             masks = _objects([SuperpixelMask(hierarchy.superpixels, bits) for bits in members])
         else:
             masks = _objects(tubes.masks)[kept]
-        n_batches = min(effective_n_jobs(self._n_jobs), 1 + len(members) // _LEAST_BATCH)
+        n_batches = min(count_threads(self._n_jobs), 1 + len(members) // _LEAST_BATCH)
         batches, sizes = np.array_split(members, n_batches), _count_bits(members).clip(1)
         return TubePool(
             hierarchy,

@@ -7,13 +7,12 @@ wins the object is taken to be hidden: its box coasts, and may pick it up again.
 from typing import NamedTuple
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from skstp.prim.regions import NO_BOX, group_boxes, grow_box
 from skstp.proposals.palette import N_CODES
 from skstp.proposals.scene import Rows, Scene
 from skstp.runtime.jit import kernel, piece, vector_kernel
-from skstp.runtime.threads import thread_map
+from skstp.runtime.threads import count_threads, thread_map
 
 N_GRADES = 8  # objectness is one more kind of appearance, so it counts only for objects that stand out in it
 
@@ -236,7 +235,7 @@ def track_regions(
     scene: Scene, objectness: np.ndarray, seeds: list[np.ndarray], n_jobs: int | None = None
 ) -> np.ndarray:
     """Return the tube that each seed, the superpixels of a region of one frame, leads to: packed bits (n, n_bytes)."""
-    grades, n_jobs = grade(objectness), effective_n_jobs(n_jobs)
+    grades, n_jobs = grade(objectness), count_threads(n_jobs)
     beside, before, after = tracking_links(scene, n_jobs)
     members = np.zeros((len(seeds), (len(scene.area) + 7) // 8), np.uint8)
     tracks, joined = np.zeros((len(seeds), 2), TRACK), np.concatenate([np.empty(0, np.uint32), *seeds])

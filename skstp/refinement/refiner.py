@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from skstp.detections.pretrained import SIZE
 from skstp.io.video import Video
@@ -19,7 +18,7 @@ from skstp.refinement.following import ShotRefollower
 from skstp.refinement.prompting import Networks, is_large
 from skstp.refinement.redrawing import Redrawer
 from skstp.runtime.estimator import N_JOBS, PATH, Rule, integer, one_of
-from skstp.runtime.threads import map_videos
+from skstp.runtime.threads import count_threads, map_videos
 from skstp.tubes import Tubes, box_iou, box_of
 
 _SAME_IOU = 0.9
@@ -186,4 +185,4 @@ class MaskRefiner(TubePredictor):
     def _follow(self, tubes: Tubes, given: Tubes, video: Video, extend: bool) -> Tubes:
         """Return what `skstp.follow` found in one shot, followed again by the network. ``given`` has the same rows."""
         follower = ShotRefollower(tubes, given, video, self._networks(), self.spacing)
-        return follower.run(extend, effective_n_jobs(self.n_jobs))
+        return follower.run(extend, count_threads(self.n_jobs))

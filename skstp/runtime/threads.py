@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
 import cv2
-from joblib import effective_n_jobs
+from joblib import cpu_count, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
@@ -20,6 +20,18 @@ _lock = threading.Lock()
 _holders = 0
 _restore = ExitStack()
 _native_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
+thread_limit: ContextVar[Callable[[], int] | None] = ContextVar("thread_limit", default=None)
+"""Gives the most threads that a call may use now, where several processes share the cores."""
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Return the number of threads that ``n_jobs`` stands for.
+
+    joblib would count processes, and so give 1 and a warning within a daemon such as a worker of Dask.
+    """
+    count = int(n_jobs) if n_jobs else effective_n_jobs(n_jobs)  # which refuses 0
+    count = count if count > 0 else max(cpu_count() + 1 + count, 1)
+    return count if (limit := thread_limit.get()) is None else min(count, limit())
 
 
 @contextmanager
@@ -43,7 +55,7 @@ def single_threaded() -> Iterator[None]:
 
 def thread_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
     """Yield ``function(item)`` in order, drawing items only a little ahead of the results."""
-    n_threads = effective_n_jobs(n_jobs)
+    n_threads = count_threads(n_jobs)
     if n_threads == 1:
         yield from map(function, items)
         return
@@ -62,7 +74,7 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | Non
 
 def map_videos(function: Callable[[T, int], R], videos: list[T], n_jobs: int | None) -> list[R]:
     """Return ``function(video, n_threads)`` for each video. Threads that videos leave idle work within them."""
-    n_threads = effective_n_jobs(n_jobs)
+    n_threads = count_threads(n_jobs)
     across = max(1, min(n_threads, len(videos)))
     with single_threaded():
         return list(thread_map(lambda video: function(video, n_threads // across), videos, across))

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.pipeline import Pipeline
 
 from skstp.io.cropping import to_crop, to_whole_frame
@@ -22,7 +21,7 @@ from skstp.proposals.objectness import ObjectnessEstimator
 from skstp.proposals.scene import describe_scene
 from skstp.refinement.refiner import MaskRefiner
 from skstp.runtime.nested import with_current_parameters
-from skstp.runtime.threads import single_threaded
+from skstp.runtime.threads import count_threads, single_threaded
 from skstp.shots.proposing import WINDOW, Preset, configured_pipeline, window_overlap, window_size
 from skstp.shots.stretches import shots_in_stretches
 from skstp.shots.windows import windows
@@ -44,7 +43,7 @@ def objectness_of(pipe: Pipeline) -> ObjectnessEstimator:
 
 def _describe(segmenter: SupervoxelSegmenter, model: ObjectnessEstimator, video: Video, frames: np.ndarray) -> Footage:
     """Do the pixel work and estimate the objectness. Following has no use for supervoxels."""
-    n_jobs = effective_n_jobs(segmenter.n_jobs)
+    n_jobs = count_threads(segmenter.n_jobs)
     settings = segmenter._pixel_settings()
     settings = settings._replace(resolution=settings.detail_side)
     superpixels, analysis = analyse(video, settings, segmenter.memory, None, n_jobs)

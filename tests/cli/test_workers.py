@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from joblib import effective_n_jobs
 
 from skstp.cli import workers
 from skstp.cli.workers import VideoError, side_by_side
+from skstp.runtime.threads import count_threads
 from tests.folders import contents
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and pseudo-terminals")
@@ -55,23 +55,25 @@ def test_the_workers_are_limited(monkeypatch):
 
 def test_the_last_video_gets_the_cores_that_the_others_leave():
     program = """
-import pathlib, time, joblib
+import pathlib, time
+from skstp.runtime.threads import count_threads
 while not pathlib.Path("second").exists(): time.sleep(0.01)
-shared = joblib.effective_n_jobs(5)
+shared = count_threads(5)
 pathlib.Path("first").touch()
 for _ in range(6000):
-    if joblib.effective_n_jobs(5) != shared: break
+    if count_threads(5) != shared: break
     time.sleep(0.01)
-assert (shared, joblib.effective_n_jobs(5)) == (3, 5)
+assert (shared, count_threads(5)) == (3, 5)
 """
     other = """
-import pathlib, time, joblib
+import pathlib, time
+from skstp.runtime.threads import count_threads
 pathlib.Path("second").touch()
 while not pathlib.Path("first").exists(): time.sleep(0.01)
-assert joblib.effective_n_jobs(5) == 2
+assert count_threads(5) == 2
 """
     assert run([partial(exec, program, {}), partial(exec, other, {})], 5) == [None, None]
-    assert effective_n_jobs(5) == 5
+    assert count_threads(5) == 5
 
 
 def test_the_jobs_change_neither_the_files_nor_what_is_printed(cli):

@@ -68,7 +68,7 @@ def test_the_default_preset_has_the_settings_of_a_plain_proposer():
     [
         {"tracker__n_keyframes": 1},
         {"prim__stop_draw": "step"},
-        {"threshold__thresholds": 0.9},
+        {"threshold__thresholds": 1.0},
         {"prim": "drop"},
         {"ranker__score_power": 20},
         {"objectness__smoothing": 0.1},

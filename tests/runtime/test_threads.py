@@ -1,8 +1,12 @@
+import multiprocessing
+from contextvars import copy_context
+
 import cv2
+import joblib
 import pytest
 from threadpoolctl import threadpool_info
 
-from skstp.runtime.threads import single_threaded, thread_map
+from skstp.runtime.threads import count_threads, single_threaded, thread_limit, thread_map
 
 
 def thread_counts():
@@ -26,3 +30,12 @@ def test_thread_map_keeps_the_order_and_reads_little_ahead(n_jobs):
     results = thread_map(lambda item: item * item, items, n_jobs)
     assert [next(results) for _ in range(4)] == [0, 1, 4, 9]
     assert next(items) < 12
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_daemon_gets_its_threads_and_nested_ones_keep_to_the_limit(monkeypatch):
+    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
+    assert [count_threads(n_jobs) for n_jobs in (None, 3, -1)] == [1, 3, joblib.cpu_count()]
+    context = copy_context()
+    context.run(thread_limit.set, lambda: 2)
+    assert context.run(lambda: list(thread_map(count_threads, [1, 3], 3))) == [1, 2]
