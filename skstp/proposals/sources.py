@@ -41,7 +41,7 @@ class TubeSource(VideoEstimator):
 
     As in any scikit-learn estimator, the arguments of ``__init__`` are its parameters. A source that learns also
     overrides `fit`. Of ``random_state``, ``n_jobs`` and ``full_duration``, each that a source has and leaves at None
-    takes the value of the `TubeProposer` around it.
+    takes the value of the `TubeProposer` around it. With several jobs, the sources of one video run side by side.
 
     Examples
     --------
