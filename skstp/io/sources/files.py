@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import dropwhile, islice
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from av.video.reformatter import VideoReformatter
 
 from skstp.io.sources.base import Header, UnreadableFrameError, digest_files
 from skstp.io.sources.demuxing import UNKNOWN_COUNT, is_cut_short, open_stream
+from skstp.io.sources.seeking import SeekIndex, decode_from
 
 _CUT_SHORT = "the file is cut short or damaged"
 _STOPPED = "decoding stops there, so the file is damaged or cut short"
@@ -57,8 +58,8 @@ def _decode(path: Path) -> Iterator[av.VideoFrame]:
 class _Converter:
     """Brings frames to upright RGB, at the size of the first: a video call's recording changes size as it goes."""
 
-    def __init__(self, first: av.VideoFrame) -> None:
-        self._reformatter, self._size = VideoReformatter(), (first.width, first.height)
+    def __init__(self, first: av.VideoFrame, path: Path) -> None:
+        self._path, self._reformatter, self._size = path, VideoReformatter(), (first.width, first.height)
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
         self._transposed = abs(b) > abs(a)  # a pixel at (x, y) is shown at (ax + cy, bx + dy)
@@ -70,7 +71,10 @@ class _Converter:
         frame.color_trc = frame.color_primaries = _UNSPECIFIED
         frame.colorspace = _MATRICES.get(frame.colorspace, frame.colorspace)
         # From more than 8 bits, FFmpeg makes BGR in half the time of RGB.
-        bgr = self._reformatter.reformat(frame, *self._size, "bgr24", interpolation="BICUBIC", threads=1)
+        try:
+            bgr = self._reformatter.reformat(frame, *self._size, "bgr24", interpolation="BICUBIC", threads=1)
+        except av.FFmpegError as error:
+            raise ValueError(f"Cannot convert the colours of {self._path}. Encode it anew.") from error
         pixels = cv2.cvtColor(np.asarray(bgr.to_ndarray(), np.uint8), cv2.COLOR_BGR2RGB)
         pixels = cv2.transpose(pixels) if self._transposed else pixels
         return pixels if self._flip is None else cv2.flip(pixels, self._flip)
@@ -91,6 +95,7 @@ class VideoFile:
     """A file in any container and codec that FFmpeg decodes."""
 
     path: Path
+    _index: SeekIndex = field(default_factory=SeekIndex)
 
     def header(self) -> Header:
         """Return the count and the rate that a file states, as far as its first packets bear them out."""
@@ -124,15 +129,33 @@ class VideoFile:
         return False
 
     def frames(self, chosen: range) -> Iterator[np.ndarray]:
-        """Yield the chosen frames. Those before them are decoded too, as seeking is not exact at a variable rate."""
-        for index, frame in zip(range(chosen[-1] + 1), _decode(self.path), strict=False):
-            if index == 0:
-                convert = _Converter(frame)
-            if index in chosen:
-                try:
-                    yield convert(frame)
-                except av.FFmpegError as error:
-                    raise ValueError(f"Cannot convert the colours of {self.path}. Encode it anew.") from error
+        """Yield the chosen frames. Unless they have been read before, all those before them are decoded too."""
+        count = 0
+        for count, pixels in enumerate(self._read_again(chosen), 1):  # noqa: B007
+            yield pixels
+        if count < len(chosen):
+            yield from self._read(chosen[count:])
+
+    def _read(self, chosen: range) -> Iterator[np.ndarray]:
+        for number, frame in zip(range(chosen[-1] + 1), _decode(self.path), strict=False):
+            if number == 0:
+                convert = _Converter(frame, self.path)
+            self._index.note_keyframe(number, frame)
+            if number in chosen:
+                self._index.note_pixels(number, frame, pixels := convert(frame))
+                yield pixels
+
+    def _read_again(self, chosen: range) -> Iterator[np.ndarray]:
+        """Seek, and yield the chosen frames for as long as they are those that `_read` gave."""
+        if not (start := self._index.start_for(chosen)):
+            return
+        convert = _Converter(next(_decode(self.path)), self.path)
+        with open_stream(self.path) as opened:
+            for number, frame in zip(range(start[0], chosen[-1] + 1), decode_from(*opened, start[1]), strict=False):
+                if number in chosen:
+                    if not self._index.is_as_before(number, frame, pixels := convert(frame)):
+                        return
+                    yield pixels
 
     def digest(self, chosen: range) -> bytes:
         return digest_files([self.path])
