@@ -177,8 +177,9 @@ def fitted_pipeline(preset: str, settings: list[str] | None, cache: Path | None 
 
 def jobs_across_videos(pipe: Any, n_jobs: int) -> int:
     """Return the jobs to spread over videos. Networks are too large for a copy each, so they take one at a time."""
-    has_networks = any(isinstance(part, skstp.DetrSource | skstp.MaskRefiner) for part in pipe.get_params().values())
-    return 1 if has_networks else n_jobs
+    from skstp.presets.accurate import parts_with_networks
+
+    return 1 if parts_with_networks(pipe) else n_jobs
 
 
 def recorded_settings(settings: list[str] | None, video: Any) -> dict[str, Any]:

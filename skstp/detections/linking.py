@@ -3,7 +3,6 @@
 A detector sees a whole object, also in a group, so its colours tell more than those of the foreground's blobs do.
 """
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from skstp.detections.record import FrameDetections
 from skstp.foreground.association import Track, TrackEnds, chain_links, describe_ends
 from skstp.foreground.detection import Detections
+from skstp.tubes.names import commonest_name
 
 _SHORT_GAP = 12  # frames
 _FLOW_PRECISION = 20  # of the flow as a velocity, in the units of a track's own
@@ -29,7 +29,7 @@ class Sightings(NamedTuple):
 
     def name_of(self, track: Track) -> str:
         """Return the name that most of a track's detections have."""
-        return Counter(self.found.names[track].tolist()).most_common(1)[0][0]
+        return commonest_name((name, 1) for name in self.found.names[track].tolist())
 
     @property
     def doubts(self) -> np.ndarray:

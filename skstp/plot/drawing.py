@@ -9,7 +9,7 @@ from skstp.io.video import shrink
 from skstp.masks.patches import Patch, patch_of
 from skstp.plot.colours import WHITE, Colour, tube_colour
 from skstp.plot.lettering import lettering
-from skstp.superpixels import nearest_indices, resize_labels
+from skstp.superpixels import nearest_indices, resize_labels, scale_boxes
 from skstp.tubes import Tubes
 
 _MASK_OPACITY = 0.35
@@ -111,7 +111,7 @@ def draw_tubes_on(
     """Do as `draw_tubes` does, on a frame that was shrunk from ``frame_shape`` already."""
     image = plain.copy()
     shape = image.shape[0], image.shape[1]
-    scale = np.tile(np.divide(shape, frame_shape)[::-1], 2)
+    scale = scale_boxes(np.ones(4), frame_shape, shape)
     ids = tubes.ids.tolist()
     ranks = np.flatnonzero(~np.isnan(tubes.boxes[:, index, 0]))[::-1].tolist()
     if masks and tubes.masks is not None:

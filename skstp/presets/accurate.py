@@ -34,9 +34,12 @@ def add_networks(pipeline: Pipeline) -> Pipeline:
     return pipe
 
 
+def parts_with_networks(pipeline: Pipeline) -> list[DetrSource | MaskRefiner]:
+    return [part for part in pipeline.get_params().values() if isinstance(part, DetrSource | MaskRefiner)]
+
+
 def load_networks(pipeline: Pipeline) -> None:
     """Load whatever networks a pipeline uses, so that a missing one is an error before any frame is read."""
-    for part in pipeline.get_params().values():
-        if isinstance(part, DetrSource | MaskRefiner):
-            part._check_parameters()
-            part._load()
+    for part in parts_with_networks(pipeline):
+        part._check_parameters()
+        part._load()

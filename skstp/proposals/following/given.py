@@ -7,6 +7,7 @@ import numpy as np
 from skstp.masks import TubeMask
 from skstp.masks.piecewise import Piece, PiecewiseMask, pieces_of
 from skstp.proposals.following.blending import Keyframes
+from skstp.superpixels import scale_boxes
 from skstp.tubes import Tubes, clip_boxes
 
 
@@ -31,12 +32,12 @@ class Given:
     def __init__(
         self, tubes: Tubes, frame_shape: tuple[int, int], working_shape: tuple[int, ...], extend: bool
     ) -> None:
-        self.frame_shape, self._scale = frame_shape, np.tile(np.divide(working_shape, frame_shape)[::-1], 2)
+        self.frame_shape, self._working_shape = frame_shape, working_shape
         boxes = clip_boxes(tubes.boxes, frame_shape)
         self._tubes = replace(tubes, boxes=boxes, frame_shape=frame_shape, start=0, stride=1, video=None)
         self._present = self._tubes.present
         self.keyframes = [
-            Keyframes.of(np.flatnonzero(present), own[present] * self._scale)
+            Keyframes.of(np.flatnonzero(present), scale_boxes(own[present], frame_shape, working_shape))
             for present, own in zip(self._present, boxes, strict=True)
         ]
         spans = [keys.frames[[0, -1]] if len(keys.frames) else (-1, -1) for keys in self.keyframes]
@@ -60,7 +61,7 @@ class Given:
 
     def to_input(self, boxes: np.ndarray) -> np.ndarray:
         """Scale boxes from working pixels to those of the input, and cut them to the frame."""
-        return clip_boxes(boxes / self._scale, self.frame_shape)
+        return clip_boxes(scale_boxes(boxes, self._working_shape, self.frame_shape), self.frame_shape)
 
 
 def _overlaid(found: TubeMask, given: TubeMask, is_given: np.ndarray, shape: tuple[int, int]) -> PiecewiseMask:
