@@ -13,37 +13,48 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
-from skstp.runtime.jit import kernel, vector_kernel
+from skstp.runtime.jit import kernel, piece, vector_kernel
 
 _BINS = 32
 _BLOCK = 512
 _LARGEST_LEAF = 1e12  # no sum of such leaves overflows
 
 
+def _pack(slopes: np.ndarray, curvatures: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return each row's two derivatives in the halves of one integer, so that one addition sums both; and their unit."""
+    scale = np.float32(2**30 / max(len(slopes), 1))  # Neither is larger than 1, so no sum leaves its half.
+    return (np.rint(slopes * scale).astype(np.int64) << 32) + np.rint(curvatures * scale).astype(np.int64), 1 / float(
+        scale
+    )
+
+
+@piece
+def _gain(packed: int, unit: float, l2: float) -> float:
+    slope = unit * (packed >> 32)
+    return slope * slope / (unit * (packed & 0xFFFFFFFF) + l2)
+
+
 @kernel
 def _best_split(
-    bins: np.ndarray, allowed: np.ndarray, slopes: np.ndarray, leaves: np.ndarray, n_leaves: int, l2: float
+    bins: np.ndarray, allowed: np.ndarray, packed: np.ndarray, unit: float, leaves: np.ndarray, n_leaves: int, l2: float
 ) -> tuple[int, int]:
     """Return the feature and the bin above which all ``n_leaves`` are best split, by the second-order gain.
 
-    ``bins`` is uint8 (n_features, n_rows), and ``slopes`` (n_rows, 2) has the loss's first two derivatives.
+    ``bins`` is uint8 (n_features, n_rows), and ``packed`` has the loss's first two derivatives, from `_pack`.
     """
     best, choice = -1.0, (0, 0)
     for feature in allowed:
-        sums = np.zeros((n_leaves, _BINS, 2))
+        sums = np.zeros((n_leaves, _BINS), np.int64)
+        flat, column = sums.ravel(), bins[feature]
         for row in range(len(leaves)):
-            for order in range(2):
-                sums[leaves[row], bins[feature, row], order] += slopes[row, order]
+            flat[np.uint32(_BINS * leaves[row] + column[row])] += packed[row]
         for leaf in range(n_leaves):
             for cut in range(1, _BINS):
-                for order in range(2):
-                    sums[leaf, cut, order] += sums[leaf, cut - 1, order]
+                sums[leaf, cut] += sums[leaf, cut - 1]
         for cut in range(_BINS - 1):
             gain = 0.0
             for leaf in range(n_leaves):
-                slope, curvature = sums[leaf, cut, 0], sums[leaf, cut, 1]
-                gain += slope**2 / (curvature + l2)
-                gain += (sums[leaf, -1, 0] - slope) ** 2 / (sums[leaf, -1, 1] - curvature + l2)
+                gain += _gain(sums[leaf, cut], unit, l2) + _gain(sums[leaf, -1] - sums[leaf, cut], unit, l2)
             if gain > best:
                 best, choice = gain, (feature, cut)
     return choice
@@ -135,7 +146,7 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
         for tree in range(self.n_trees):
             rows = np.flatnonzero(rng.random(len(y), np.float32) < self.max_rows / len(y))
             estimate = expit(margins[rows])
-            slopes = np.column_stack([estimate - y[rows], estimate * (1 - estimate)])
+            slopes = np.array([estimate - y[rows], estimate * (1 - estimate)])
             self._grow(tree, bins if len(rows) == len(y) else bins.take(rows, axis=1), cuts, slopes, rng)
             margins += _add_trees(
                 columns, *(part[tree : tree + 1] for part in (self.features_, self.thresholds_, self.values_))
@@ -145,13 +156,14 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
     def _grow(
         self, tree: int, bins: np.ndarray, cuts: np.ndarray, slopes: np.ndarray, rng: np.random.Generator
     ) -> None:
-        leaves = np.zeros(len(slopes), np.uint32)
+        leaves, packed = np.zeros(bins.shape[1], np.uint32), _pack(*slopes)
         for depth in range(self.depth):
             allowed = rng.permutation(len(bins))[: (len(bins) + 1) // 2]
-            feature, cut = _best_split(bins, allowed, slopes, leaves, 2**depth, float(self.l2))
+            feature, cut = _best_split(bins, allowed, *packed, leaves, 2**depth, float(self.l2))
             self.features_[tree, depth], self.thresholds_[tree, depth] = feature, cuts[feature, cut]
-            leaves = 2 * leaves + (bins[feature] > cut)
-        slope, curvature = (np.bincount(leaves, values, 2**self.depth) for values in slopes.T)
+            leaves += leaves
+            leaves += bins[feature] > cut
+        slope, curvature = (np.bincount(leaves, values, 2**self.depth) for values in slopes)
         self.values_[tree] = -self.learning_rate * slope / (curvature + self.l2)
 
     def _check_state(self) -> None:

@@ -1,23 +1,26 @@
 """The one pass over a video's pixels, whose result is all that later stages need."""
 
 import os
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
+from typing import Any
 
 import cv2
 import numpy as np
 
 from skstp.io.cache import Arrays
 from skstp.io.video import Video
-from skstp.pixels.frame import Edges, PixelSettings, analyse_frame, link_frames
-from skstp.pixels.statistics import Statistics
+from skstp.pixels.frame import Edges, Picture, PixelSettings, analyse_frame, link_frames
+from skstp.pixels.neighbours import best_matches, reciprocal
+from skstp.pixels.statistics import PixelSums, Statistics, appearance_distances, statistics_of
 from skstp.pixels.stream import cached_pass, with_neighbours
 from skstp.runtime import progress
 from skstp.runtime.threads import thread_map
 from skstp.superpixels import Superpixels
 
-_EDGE_COLUMNS = {"spatial": 6, "second_order": 3, "temporal": 3, "links": 2}
+_EDGES = "spatial", "second_order", "temporal", "links"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,39 +55,76 @@ class Analysis:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Analysis":
-        edges = {name: Edges(arrays[f"{name}_pairs"], arrays[f"{name}_values"]) for name in _EDGE_COLUMNS}
+        edges = {name: Edges(arrays[f"{name}_pairs"], arrays[f"{name}_values"]) for name in _EDGES}
         return cls(Statistics(*(arrays[name] for name in Statistics._fields)), detours=arrays["detours"], **edges)
+
+
+def _join(parts: list[Edges], shifts: np.ndarray, n_columns: int) -> Edges:
+    """Join the edges of frames, whose labels are raised by ``shifts`` (n_frames, 2), and empty the list."""
+    empty = Edges(np.empty((0, 2), np.int32), np.empty((0, n_columns), np.float32))
+    pairs, values = zip(empty, *parts, strict=True)
+    parts.clear()
+    return Edges(_join_shifted(pairs[1:] or pairs, shifts), np.concatenate(values))
+
+
+def _join_shifted(parts: Sequence[np.ndarray], shifts: np.ndarray) -> np.ndarray:
+    """Join arrays of indices, adding a row of ``shifts`` to each."""
+    joined = np.concatenate(parts)
+    if len(joined):
+        joined += np.repeat(shifts.astype(np.int32), list(map(len, parts)), axis=0)
+    return joined
+
+
+def _starts(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return np.cumsum([0, *map(len, parts)])
+
+
+def _matches(onward: Edges, back: Edges, count: int) -> np.ndarray:
+    """Return the pairs of superpixels that give each other the most votes."""
+    return reciprocal(
+        best_matches(onward.pairs[:, 0], onward.pairs[:, 1], onward.values[:, 1], count),
+        best_matches(back.pairs[:, 1], back.pairs[:, 0], back.values[:, 1], count),
+    )
 
 
 def _measure(
     frames: Iterator[np.ndarray], maps: np.ndarray | None, settings: PixelSettings, n_jobs: int, length: int | None
 ) -> Arrays:
-    """Stream the frames through `analyse_frame`, and number the superpixels across the video."""
-    parts: dict[str, list[np.ndarray]] = {name: [] for name in ("maps", "detours", *Statistics._fields)}
-    for name, n_columns in _EDGE_COLUMNS.items():
-        parts[f"{name}_pairs"] = [np.empty((0, 2), np.int32)]
-        parts[f"{name}_values"] = [np.empty((0, n_columns), np.float32)]
+    """Stream the frames through `analyse_frame`, and keep all of its results but the images."""
+    pictures = (Picture(frame, cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)) for frame in frames)
+    jobs = zip(with_neighbours(pictures), repeat(None) if maps is None else maps, strict=maps is not None)
+    parts, previous = defaultdict[str, list[Any]](list), None
+    for frame in thread_map(lambda job: analyse_frame(*job, settings), jobs, n_jobs):
+        found = {name: getattr(frame, name) for name in ("labels", "camera", "spatial", "far_pairs", "detours")}
+        for name, part in (found | frame.sums._asdict() | (link_frames(previous, frame) if previous else {})).items():
+            parts[name].append(part)
+        previous = frame
+        progress.report("pixels", len(parts["labels"]), length)
+    return _across_frames(parts, n_jobs)
 
-    def add(name: str, edges: Edges, first: int, second: int) -> None:
-        parts[f"{name}_pairs"].append(edges.pairs + np.array([first, second], np.int32))
-        parts[f"{name}_values"].append(edges.values)
 
-    offsets, n_spatial, n_far, previous = [0], 0, 0, None
-    jobs = zip(with_neighbours(frames), repeat(None) if maps is None else maps, strict=maps is not None)
-    for frame in thread_map(lambda job: analyse_frame(*job[0], job[1], settings), jobs, n_jobs):
-        parts["maps"].append(frame.labels[None])
-        for name, values in frame.statistics._asdict().items():
-            parts[name].append(values)
-        add("spatial", frame.spatial, offsets[-1], offsets[-1])
-        add("second_order", frame.second_order, offsets[-1], offsets[-1])
-        parts["detours"].append(frame.detours + np.array([n_far, n_spatial, n_spatial], np.int32))
-        if previous is not None:
-            for name, edges in zip(("temporal", "links"), link_frames(previous, frame), strict=True):
-                add(name, edges, offsets[-2], offsets[-1])
-        offsets.append(offsets[-1] + len(frame.statistics.area))
-        n_spatial, n_far, previous = n_spatial + len(frame.spatial.pairs), n_far + len(frame.second_order.pairs), frame
-        progress.report("pixels", len(offsets) - 1, length)
-    return {name: np.concatenate(parts.pop(name)) for name in list(parts)} | {"offsets": np.array(offsets)}
+def _across_frames(parts: dict[str, list[Any]], n_jobs: int) -> Arrays:
+    """Number the superpixels across the video, and compare them. The parts are let go one by one."""
+    offsets = _starts(parts["boxes"])
+    within, between = np.column_stack([offsets[:-1]] * 2), np.column_stack([offsets[:-2], offsets[1:-1]])
+    rows = [_starts(parts["far_pairs"]), *[_starts([edges.pairs for edges in parts["spatial"]])] * 2]
+    detours = _join_shifted(parts.pop("detours"), np.column_stack(rows)[:-1])
+    maps, far_pairs = np.stack(parts.pop("labels")), _join_shifted(parts.pop("far_pairs"), within)
+    spatial, links = _join(parts["spatial"], within, 3), _join(parts["links"], between, 2)
+    onward, back = (_join(parts[name], between, 2) if parts[name] else links for name in ("onward", "back"))
+    sums = PixelSums(*(np.concatenate(parts.pop(name)) for name in PixelSums._fields))
+    statistics = statistics_of(sums, np.array(parts["camera"]), offsets)
+    del sums
+    matches = _matches(onward, back, offsets[-1])
+    near, far, in_time = appearance_distances(statistics, [spatial.pairs, far_pairs, matches], n_jobs)
+    edges = {
+        "spatial": (spatial.pairs, np.column_stack([*near, spatial.values])),
+        "second_order": (far_pairs, np.column_stack(far)),
+        "temporal": (matches, np.column_stack(in_time)),
+        "links": links,
+    }
+    arrays = {f"{name}_{part}": each[k] for name, each in edges.items() for k, part in enumerate(Edges._fields)}
+    return arrays | statistics._asdict() | {"maps": maps, "offsets": offsets, "detours": detours}
 
 
 def analyse(

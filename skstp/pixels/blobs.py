@@ -7,6 +7,7 @@ import numpy as np
 
 from skstp.pixels.background import FOREGROUND
 from skstp.runtime.jit import kernel, piece
+from skstp.runtime.structures import index_of_largest
 
 _LEAST_AREA = 3  # pixels of a blob
 _LEAST_PIECE = 20  # pixels of a piece that is cut from one
@@ -68,39 +69,42 @@ def _find_cuts(profile: np.ndarray, radius: int, n_cuts: int | np.int64) -> np.n
         for step in range(radius):
             left, right = max(left, profile[max(i - 1 - step, 0)]), max(right, profile[min(i + step, len(profile) - 1)])
         low, high = min(left, right), max(left, right)
-        depth[i] = (low - here + 0.35 * (high - here) ** 3 / high**2 - 1e-3 * here) / top
-    is_cut = np.zeros(len(depth), np.bool_)
-    is_cut[0] = is_cut[-1] = True
+        depth[i] = (low - here + 0.35 * (high - here) * np.square((high - here) / high) - 1e-3 * here) / top
     for _ in range(n_cuts):
-        best = depth.argmax()
+        best = index_of_largest(depth)
         if depth[best] < 0.05:
             break
-        is_cut[best] = True
-        depth[max(0, best - radius // 2) : best + radius // 2 + 1] = 0
-    return np.flatnonzero(is_cut)
+        for i in range(max(0, best - radius // 2), min(len(depth), best + radius // 2 + 1)):
+            depth[i] = min(depth[i], 0.0)
+        depth[best] = -np.inf  # which marks a cut
+    cuts, count = np.empty(len(depth), np.int64), 0
+    for i in range(len(depth)):
+        cuts[count] = i
+        count += i == 0 or i == len(profile) or depth[i] == -np.inf
+    return cuts[:count]
 
 
 @piece
 def _tighten(table: np.ndarray, box: np.ndarray, side_share: float) -> None:
-    """Move each side of a box that is not empty inwards, past stray pixels: at left and right, this share of all."""
-    x0, y0, x1, y1 = box[0], box[1], box[2], box[3]
+    """Move each side of a box inwards, past stray pixels: at left and right, this share of all. An empty box stays."""
+    x0, y0, x1, y1 = np.int64(box[0]), np.int64(box[1]), np.int64(box[2]), np.int64(box[3])
     total = _area(table, x0, y0, x1, y1)
-    slack = _STRAY * total
+    if not total:
+        return
     while _area(table, x0, y0, box[0] + 1, y1) <= side_share * total:
         box[0] += 1
     while _area(table, box[2] - 1, y0, x1, y1) <= side_share * total:
         box[2] -= 1
-    while _area(table, x0, y0, x1, box[1] + 1) <= slack:
+    while _area(table, x0, y0, x1, box[1] + 1) <= _STRAY * total:
         box[1] += 1
-    while _area(table, x0, box[3] - 1, x1, y1) <= slack:
+    while _area(table, x0, box[3] - 1, x1, y1) <= _STRAY * total:
         box[3] -= 1
 
 
 @kernel
 def _tighten_all(table: np.ndarray, boxes: np.ndarray) -> None:
-    for box in boxes:
-        if _area(table, box[0], box[1], box[2], box[3]):
-            _tighten(table, box, _FRINGE)
+    for n in range(len(boxes)):
+        _tighten(table, boxes[n], _FRINGE)
 
 
 def tighten_boxes(mask: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -117,7 +121,7 @@ def _cut_blob(table: np.ndarray) -> np.ndarray:
     columns, rows, squares = np.empty(width, np.int64), np.empty(height, np.int64), 0.0
     for x in range(width):
         columns[x] = _area(table, x, 0, x + 1, height)
-        squares += columns[x] ** 2
+        squares += columns[x] * columns[x]
     radius = max(2, int(0.18 * squares / table[height, width]))  # about a sixth of the blob's usual height
     xs = _find_cuts(columns, radius, min(_MOST_CUTS, 3 + 5 * width // height))
     for first in range(len(xs)):

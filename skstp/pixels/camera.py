@@ -4,61 +4,74 @@ from functools import lru_cache
 
 import numpy as np
 
-from skstp.runtime.jit import subkernel, vector_kernel
+from skstp.runtime.jit import piece, vector_kernel
 
 _SAMPLES = 600
 _ROUNDS = 8
+_FASTEST, _PRECISION = 4096.0, 0.004  # the range of a median, and how closely it is found
 
 
-@subkernel
-def _refit(samples: np.ndarray, trust: np.ndarray, model: np.ndarray, tolerance: float) -> None:
-    """Replace ``model`` (2, 3) by a least-squares fit that discounts the samples it now misses by ``tolerance``.
+@piece
+def _median(values: np.ndarray, weights: np.ndarray) -> float:
+    """Return the median of the values whose weight is 1, by bisection."""
+    median, step = 0.0, _FASTEST
+    while step > _PRECISION:
+        balance, step = 0.0, step / 2
+        for n in range(len(values)):
+            balance += weights[n] if values[n] > median else -weights[n]
+        median += step if balance > 0 else -step
+    return median
 
-    ``samples`` has the rows x, y, 1, dx and dy.
-    """
-    system, weights = np.empty((3, 5)), np.empty(len(trust))
-    for n in range(len(trust)):
-        across = model[0, 0] * samples[0, n] + model[0, 1] * samples[1, n] + model[0, 2] - samples[3, n]
-        down = model[1, 0] * samples[0, n] + model[1, 1] * samples[1, n] + model[1, 2] - samples[4, n]
-        weights[n] = trust[n] / np.square(1 + (across * across + down * down) / (tolerance * tolerance))
-    for row in range(3):
-        for column in range(5):
+
+@piece
+def _least_squares(samples: np.ndarray, weights: np.ndarray, system: np.ndarray, model: np.ndarray) -> None:
+    """Fit ``model`` (2, 3) to weighted samples. ``system`` (3, 5) is room for the normal equations."""
+    n_rows, n_columns = system.shape  # With constants, the loops would be unrolled, and take long to compile.
+    for row in range(n_rows):
+        for column in range(n_columns):
             total = 0.0
-            for n in range(len(trust)):
+            for n in range(len(weights)):
                 total += weights[n] * samples[row, n] * samples[column, n]
             system[row, column] = total
     # Gauss-Jordan, since the same rounds in NumPy take three times as long. The ridge settles frames of one row.
-    for pivot in range(3):
+    for pivot in range(n_rows):
         system[pivot, pivot] += 1e-9
-        for row in range(3):
+        for row in range(n_rows):
             factor = system[row, pivot] / system[pivot, pivot] * (row != pivot)
-            for column in range(5):
+            for column in range(n_columns):
                 system[row, column] -= factor * system[pivot, column]
-    for row in range(3):
-        for axis in range(2):
-            model[axis, row] = system[row, 3 + axis] / system[row, row]
+    for row in range(n_rows):
+        model[0, row], model[1, row] = system[row, 3] / system[row, row], system[row, 4] / system[row, row]
 
 
 @vector_kernel
-def _fit(samples: np.ndarray, trust: np.ndarray, model: np.ndarray, tolerance: float) -> None:
-    for _ in range(_ROUNDS):
-        _refit(samples, trust, model, max(0.3, tolerance))
-        tolerance *= 0.75
+def _fit(flow: np.ndarray, pixels: np.ndarray, grid: np.ndarray, model: np.ndarray) -> None:
+    """Start from the median flow near the rim. Each round discounts what the model misses by a shrinking tolerance."""
+    work, system, tolerance = np.empty((7, len(pixels))), np.empty((len(model[0]), len(grid))), 0.0
+    samples, misses, weights = work[:5], work[5], work[6]  # The samples are x, y, 1, dx and dy.
+    for row in range(len(samples)):
+        for n in range(len(pixels)):
+            samples[row, n] = grid[row, n] if row < 3 else flow[pixels[n], row - 3]
+    for axis in range(len(model)):
+        model[axis, 2] = _median(samples[3 + axis], grid[4])
+    for turn in range(_ROUNDS):
+        for n in range(len(pixels)):
+            across = model[0, 0] * samples[0, n] + model[0, 1] * samples[1, n] + model[0, 2] - samples[3, n]
+            down = model[1, 0] * samples[0, n] + model[1, 1] * samples[1, n] + model[1, 2] - samples[4, n]
+            misses[n] = across * across + down * down
+        tolerance = 0.75 * tolerance if turn else 2 * np.sqrt(abs(_median(misses, grid[2])))
+        for n in range(len(pixels)):
+            weights[n] = grid[3, n] / np.square(1 + misses[n] / max(0.09, tolerance * tolerance))
+        _least_squares(samples, weights, system, model)
 
 
 @lru_cache(maxsize=8)
-def _samples(height: int, width: int) -> tuple[np.ndarray, ...]:
-    """Return a grid of pixels: their flat indices, their x, y, 1, the trust in each, and which are near the rim."""
+def _grid(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the flat indices of a grid of pixels, and as rows their x, y, 1, the trust in each, and 1 near the rim."""
     step = max(1, int(np.sqrt(height * width / _SAMPLES)))
     ys, xs = np.mgrid[min(step, height) // 2 : height : step, min(step, width) // 2 : width : step].reshape(2, -1)
     rim = np.maximum(abs(2 * xs / width - 1), abs(2 * ys / height - 1))
-    return ys * width + xs, np.array([xs, ys, np.ones(len(xs))]), 0.1 + rim**2, rim >= min(0.6, rim.max())
-
-
-def _median(values: np.ndarray) -> np.ndarray:
-    """Do as `numpy.median` along the last axis does, with less overhead."""
-    ordered, count = np.sort(values), values.shape[-1]
-    return (ordered[..., count // 2] + ordered[..., (count - 1) // 2]) / 2
+    return ys * width + xs, np.array([xs, ys, np.ones(len(xs)), 0.1 + rim**2, rim >= min(0.6, rim.max())])
 
 
 def fit_camera(flow: np.ndarray) -> np.ndarray:
@@ -66,12 +79,7 @@ def fit_camera(flow: np.ndarray) -> np.ndarray:
 
     The fit is robust, and trusts the rim of the frame most, since a large object tends to fill the middle.
     """
-    pixels, points, trust, near_rim = _samples(*flow.shape[:2])
-    samples, model = np.empty((5, len(pixels))), np.zeros((2, 3))
-    samples[:3], samples[3:] = points, flow.reshape(-1, 2).take(pixels, axis=0).T
-    model[:, 2] = _median(samples[3:].compress(near_rim, axis=1))
-    tolerance = float(2 * np.sqrt(_median(np.square(samples[3:] - model[:, 2:]).sum(axis=0))))
-    _fit(samples, trust, model, tolerance)
+    _fit(flow.reshape(-1, 2), *_grid(*flow.shape[:2]), model := np.zeros((2, 3)))
     return model
 
 

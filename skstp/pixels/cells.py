@@ -107,7 +107,7 @@ def _links(first: _Frame, second: _Frame) -> tuple[np.ndarray, np.ndarray, np.nd
 
 
 def _measure(frames: Iterator[np.ndarray], flow: str | FlowFunction, n_jobs: int, length: int | None) -> Arrays:
-    def work(trio: Trio) -> _Frame:
+    def work(trio: Trio[np.ndarray]) -> _Frame:
         return _find_cells(trio[1], onward_flow(trio, flow))
 
     parts: dict[str, list[np.ndarray]] = {name: [] for name in ("maps", *Cells._fields)}

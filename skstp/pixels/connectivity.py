@@ -2,93 +2,106 @@
 
 import numpy as np
 
-from skstp.runtime.jit import kernel, subkernel
-from skstp.runtime.structures import find_root, unite
+from skstp.runtime.jit import kernel, piece
+from skstp.runtime.structures import unite
 
 _MAX_LABELS = 2**16
 
 
-@subkernel
-def _find_runs(labels: np.ndarray) -> np.ndarray:
-    """Return where each run of equal labels starts in the flattened frame, and then the frame's size."""
+@piece
+def _find_runs(labels: np.ndarray, starts: np.ndarray) -> int:
+    """Write where each run of equal labels starts in the flattened frame, and then the frame's size. Count the runs."""
     height, width = labels.shape
-    starts = np.empty(labels.size + 1, np.int32)
-    count = 0
+    count = np.uint64(0)
     for y in range(height):
-        row = labels[y]
         starts[count] = y * width
-        count += 1
-        for x in range(1, width):
-            starts[count] = y * width + x
-            count += row[x] != row[x - 1]  # no branch: where runs end cannot be predicted
+        count += np.uint64(1)
+        for x in range(width - 1):
+            starts[count] = y * width + x + 1
+            count += np.uint64(labels[y, x + 1] != labels[y, x])  # no branch: where runs end cannot be predicted
     starts[count] = labels.size
-    return starts[: count + 1]
+    return int(np.int64(count))
 
 
-@subkernel
-def _join_runs(flat: np.ndarray, width: int, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each run's 4-connected component, named by its first run, and the pairs of unlike runs that touch."""
-    n_runs = len(starts) - 1
-    components = np.arange(np.int32(n_runs))
-    touching = np.empty((3 * n_runs, 2), np.int32)
-    count = above = 0
-    for run in range(n_runs):
-        if starts[run] % width:
+@piece
+def _join_runs(flat: np.ndarray, width: int, starts: np.ndarray, parents: np.ndarray, touching: np.ndarray) -> int:
+    """Unite the like runs that are 4-connected in a union-find forest. List the unlike ones that touch, and count."""
+    count = above = next_row = 0
+    for run in range(len(parents)):
+        parents[run] = run
+        if starts[run] == next_row:
+            next_row += width
+        else:
             touching[count, 0], touching[count, 1] = run - 1, run
             count += 1
         while starts[above] + width < starts[run + 1]:
             if flat[starts[above]] == flat[starts[run]]:
-                unite(components, np.int64(above), np.int64(run))
+                unite(parents, np.int64(above), np.int64(run))
             else:
                 touching[count, 0], touching[count, 1] = above, run
                 count += 1
             if starts[above + 1] + width > starts[run + 1]:
                 break
             above += 1
-    for run in range(n_runs):
-        components[run] = find_root(components, np.int64(run))
-    return components, touching[:count]
+    return count
 
 
-@subkernel
-def _measure_components(planes: np.ndarray, starts: np.ndarray, components: np.ndarray) -> np.ndarray:
-    """Return each component's sums of L, a and b, and its size. ``planes`` is (3, n_pixels)."""
-    sums = np.zeros((len(components), 4), np.float32)
-    for run in range(len(components)):
-        length, middle = starts[run + 1] - starts[run], (starts[run + 1] + starts[run]) // 2
-        for channel in range(3):
-            sums[components[run], channel] += length * planes[channel, middle]
-        sums[components[run], 3] += length
-    return sums
+@piece
+def _measure_components(
+    flat: np.ndarray,
+    planes: np.ndarray,
+    starts: np.ndarray,
+    parents: np.ndarray,
+    sums: np.ndarray,
+    clusters: np.ndarray,
+) -> int:
+    """Replace each run's parent, which is no later run, by the number of its component. Return how many there are.
 
-
-@subkernel
-def _choose_keepers(flat: np.ndarray, starts: np.ndarray, sums: np.ndarray, n_clusters: int, least: int) -> np.ndarray:
-    """Number the components that stay: each cluster's largest, and others of ``least`` pixels. The rest get -1."""
-    largest = np.full(n_clusters, -1)
-    for component in range(len(sums)):
-        cluster = flat[starts[component]]
-        if largest[cluster] < 0 or sums[component, 3] > sums[largest[cluster], 3]:
-            largest[cluster] = component
-    numbers = np.full(len(sums), -1)
+    Each component gets its cluster, and in ``sums`` those of L, a and b, and its size. ``planes`` is (3, n_pixels).
+    """
     count = 0
-    for component in range(len(sums)):
-        is_largest = largest[flat[starts[component]]] == component
-        if (is_largest or sums[component, 3] >= least) and count < _MAX_LABELS:
-            numbers[component] = count
+    for run in range(len(parents)):
+        if parents[run] == run:
+            parents[run], clusters[count] = count, flat[starts[run]]
+            for column in range(4):
+                sums[count, column] = 0
             count += 1
-    return numbers
+        else:
+            parents[run] = parents[parents[run]]
+        component, middle = parents[run], (starts[run + 1] + starts[run]) >> 1
+        length = np.float32(starts[run + 1] - starts[run])
+        for channel in range(3):
+            sums[component, channel] += length * planes[channel, middle]
+        sums[component, 3] += length
+    return count
 
 
-@subkernel
-def _adopt_fragments(numbers: np.ndarray, components: np.ndarray, touching: np.ndarray, sums: np.ndarray) -> None:
+@piece
+def _choose_keepers(
+    clusters: np.ndarray, sums: np.ndarray, least: int, largest: np.ndarray, numbers: np.ndarray
+) -> None:
+    """Number the components that stay: each cluster's largest, and others of ``least`` pixels. The rest get -1."""
+    for component in range(len(numbers)):
+        rival = largest[clusters[component]]
+        if rival < 0 or sums[component, 3] > sums[rival, 3]:
+            largest[clusters[component]] = component
+    count = 0
+    for component in range(len(numbers)):
+        stays = (largest[clusters[component]] == component or sums[component, 3] >= least) and count < _MAX_LABELS
+        numbers[component] = count if stays else -1
+        count += stays
+
+
+@piece
+def _adopt_fragments(
+    numbers: np.ndarray, touching: np.ndarray, sums: np.ndarray, least: np.ndarray, adopters: np.ndarray
+) -> None:
     """Give each fragment the number of the numbered component beside it that is nearest in colour, ring by ring."""
-    least, adopter = np.full(len(numbers), np.inf), np.full(len(numbers), -1)
     n_waiting = len(touching)
     while n_waiting:
         n_pairs, n_waiting = n_waiting, 0
         for pair in range(n_pairs):
-            fragment, other = components[touching[pair, 0]], components[touching[pair, 1]]
+            fragment, other = touching[pair, 0], touching[pair, 1]
             if numbers[fragment] >= 0:
                 fragment, other = other, fragment
             if numbers[fragment] >= 0:
@@ -99,26 +112,35 @@ def _adopt_fragments(numbers: np.ndarray, components: np.ndarray, touching: np.n
                 continue
             distance = 0.0
             for channel in range(3):
-                distance += (sums[fragment, channel] / sums[fragment, 3] - sums[other, channel] / sums[other, 3]) ** 2
-            if distance < least[fragment]:
-                least[fragment], adopter[fragment] = distance, numbers[other]
+                step = sums[fragment, channel] / sums[fragment, 3] - sums[other, channel] / sums[other, 3]
+                distance += step * step
+            if adopters[fragment] < 0 or distance < least[fragment]:
+                least[fragment], adopters[fragment] = distance, numbers[other]
         for fragment in range(len(numbers)):
-            numbers[fragment] = max(numbers[fragment], adopter[fragment])
+            if numbers[fragment] < 0:
+                numbers[fragment] = adopters[fragment]
 
 
 @kernel
 def _connect(labels: np.ndarray, flat: np.ndarray, planes: np.ndarray, n_clusters: int, least: int) -> np.ndarray:
-    starts = _find_runs(labels)
-    components, touching = _join_runs(flat, labels.shape[1], starts)
-    sums = _measure_components(planes, starts, components)
-    numbers = _choose_keepers(flat, starts, sums, n_clusters, least)
-    _adopt_fragments(numbers, components, touching, sums)
-    connected, run = np.zeros(len(flat), np.uint16), np.uint32(0)
-    for start in starts[1:-1]:
-        connected[start] = 1
-    for pixel in range(len(flat)):  # no loop over each run: their lengths cannot be predicted
-        run += connected[pixel]
-        connected[pixel] = numbers[np.uint32(components[run])]
+    starts = np.empty(len(flat) + 1, np.uint32)
+    n_runs = _find_runs(labels, starts)
+    components, clusters = np.empty(n_runs, np.uint32), np.empty(n_runs, np.uint32)
+    touching, sums = np.empty((3 * n_runs, 2), np.uint32), np.empty((n_runs, 4), np.float32)
+    touching = touching[: _join_runs(flat, labels.shape[1], starts, components, touching)]
+    count = _measure_components(flat, planes, starts, components, sums, clusters)
+    for pair in range(len(touching)):
+        touching[pair, 0], touching[pair, 1] = components[touching[pair, 0]], components[touching[pair, 1]]
+    numbers = np.full(count, -1)
+    _choose_keepers(clusters, sums, least, np.full(n_clusters, -1), numbers)
+    _adopt_fragments(numbers, touching, sums, np.zeros(count), np.full(count, -1))
+    connected, number = np.zeros(len(flat), np.uint16), 0
+    for run in range(n_runs):  # A running sum of steps fills the runs, as their lengths cannot be predicted.
+        connected[starts[run]], number = (numbers[components[run]] - number) & 0xFFFF, numbers[components[run]]
+    total = np.int64(0)
+    for pixel in range(len(flat)):
+        total += np.int64(connected[pixel])
+        connected[pixel] = total & 0xFFFF
     return connected
 
 

@@ -1,5 +1,7 @@
 """Maps of image edges and of motion boundaries."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from skstp.pixels.slic import LIGHTNESS
@@ -21,10 +23,10 @@ def _gradient_norm(image: np.ndarray, scales: np.ndarray, n_channels: int) -> np
     for y in range(height):
         above, below = image[max(y - 1, 0)], image[min(y + 1, height - 1)]
         for i in range(length):
-            squares[i] = ((below[i] - above[i]) * scales[i]) ** 2
+            squares[i] = np.square((below[i] - above[i]) * scales[i])
         left, right, inner = image[y], image[y, 2 * n_channels :], squares[n_channels:]
         for i in range(len(right)):
-            inner[i] += ((right[i] - left[i]) * scales[i]) ** 2
+            inner[i] += np.square((right[i] - left[i]) * scales[i])
         for x in range(norm.shape[1]):
             if n_channels == 3:  # constant strides vectorise
                 total = squares[3 * x] + squares[3 * x + 1] + squares[3 * x + 2]
@@ -34,16 +36,21 @@ def _gradient_norm(image: np.ndarray, scales: np.ndarray, n_channels: int) -> np
     return norm
 
 
-def _edge_map(image: np.ndarray, scales: list[float]) -> np.ndarray:
+@lru_cache(maxsize=8)
+def _row_scales(scales: tuple[float, ...], width: int) -> np.ndarray:
+    return np.tile(np.array(scales, np.float32) / 2, width)
+
+
+def _edge_map(image: np.ndarray, *scales: float) -> np.ndarray:
     rows = np.ascontiguousarray(image, np.float32).reshape(len(image), -1)
-    return _gradient_norm(rows, np.tile(np.array(scales, np.float32) / 2, image.shape[1]), len(scales))
+    return _gradient_norm(rows, _row_scales(scales, image.shape[1]), len(scales))
 
 
 def colour_gradient(lab: np.ndarray) -> np.ndarray:
     """Return the edges of an 8-bit Lab frame in 0..1. Summed across a step of 30 Lab units, they give 1."""
-    return _edge_map(lab, [LIGHTNESS / FULL_CONTRAST, 1 / FULL_CONTRAST, 1 / FULL_CONTRAST])
+    return _edge_map(lab, LIGHTNESS / FULL_CONTRAST, 1 / FULL_CONTRAST, 1 / FULL_CONTRAST)
 
 
 def motion_boundaries(flow: np.ndarray) -> np.ndarray:
     """Return the norm of the flow's gradient in 0..1. Summed across a step of 2 pixels of motion, it gives 1."""
-    return _edge_map(flow, [1 / FULL_MOTION] * 2)
+    return _edge_map(flow, 1 / FULL_MOTION, 1 / FULL_MOTION)

@@ -29,8 +29,8 @@ def _dis_flow(first: np.ndarray, second: np.ndarray, settings: _DISSettings) -> 
     # DIS picks its coarsest scale from the longer side, and crashes if the shorter one then has no room for a patch.
     least = max(4 * _PATCH << settings.finest_scale, max(height, width) // 2)
     padding = 0, max(0, least - height), 0, max(0, least - width)
-    grey = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (first, second)]
-    padded = [cv2.copyMakeBorder(image, *padding, cv2.BORDER_REPLICATE) for image in grey]
+    greys = [frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (first, second)]
+    padded = [cv2.copyMakeBorder(grey, *padding, cv2.BORDER_REPLICATE) if any(padding) else grey for grey in greys]
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     dis.setFinestScale(settings.finest_scale)
     dis.setPatchStride(settings.patch_stride)
@@ -40,7 +40,10 @@ def _dis_flow(first: np.ndarray, second: np.ndarray, settings: _DISSettings) -> 
 
 
 def estimate_flow(first: np.ndarray, second: np.ndarray, method: str | FlowFunction = "dis") -> np.ndarray:
-    """Return the motion ``dx, dy`` of each pixel of one RGB frame to another, as float32 (height, width, 2)."""
+    """Return the motion ``dx, dy`` of each pixel of one RGB frame to another, as float32 (height, width, 2).
+
+    The built-in methods take grey frames too.
+    """
     if isinstance(method, str):
         return _dis_flow(first, second, FLOWS[method])
     flow = np.array(method(first.copy(), second.copy()), np.float32, order="C")  # it may write to, or reuse, arrays

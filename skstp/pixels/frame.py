@@ -11,14 +11,15 @@ from skstp.pixels.camera import fit_camera
 from skstp.pixels.edges import colour_gradient, motion_boundaries
 from skstp.pixels.flow import FlowFunction, estimate_flow
 from skstp.pixels.geodesic import geodesic_distances, place_seeds
-from skstp.pixels.neighbours import best_matches, borders, follow_flow, reciprocal, two_hops
+from skstp.pixels.neighbours import borders, follow_flow, two_hops
 from skstp.pixels.slic import slic
-from skstp.pixels.statistics import Appearance, Statistics, measure
-from skstp.pixels.stream import onward_flow
+from skstp.pixels.statistics import PixelSums, centroids_of, sum_pixels
+from skstp.pixels.stream import Trio, onward_flow
 
 FrameFunction = Callable[[np.ndarray], np.ndarray]
 MAX_SUPERPIXELS = 2**16
 _LEAST_SAMPLED = 60  # the mean area of superpixels from which a quarter of their pixels gives their links
+_IDENTITY, _EVEN_ROWS = np.eye(2, 3), np.array([1, 2, 1])
 
 
 class PixelSettings(NamedTuple):
@@ -52,17 +53,22 @@ class Edges(NamedTuple):
     values: np.ndarray
 
 
+class Picture(NamedTuple):
+    rgb: np.ndarray
+    grey: np.ndarray
+
+
 class Frame(NamedTuple):
-    """One frame's results, in its own labels. `Analysis` explains the edges."""
+    """One frame's results, in its own labels. `Analysis` explains the last three."""
 
     labels: np.ndarray
     lab: np.ndarray
     forward: np.ndarray
     backward: np.ndarray | None
-    statistics: Statistics
-    appearance: Appearance
-    spatial: Edges
-    second_order: Edges
+    camera: np.ndarray
+    sums: PixelSums
+    spatial: Edges  # with d_mb, d_edge and the border's length
+    far_pairs: np.ndarray
     detours: np.ndarray
 
 
@@ -88,70 +94,65 @@ def _call_edges(function: FrameFunction, rgb: np.ndarray) -> np.ndarray:
     return np.array(edges, np.float32, order="C")
 
 
-def _change(rgb: np.ndarray, before: np.ndarray | None, after: np.ndarray | None, camera: np.ndarray) -> np.ndarray:
-    """Return what the camera's motion does not explain. The lesser of two differences has no ghost of the object."""
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    differences = []
+def _change(greys: Trio[np.ndarray], camera: np.ndarray) -> np.ndarray:
+    """Return in the even rows what the camera's motion does not explain.
+
+    The lesser of the differences to the frames before and after has no ghost of the object.
+    """
+    before, grey, after = greys
+    rows, differences = grey[::2], []
     for other, way in ((before, -1), (after, 1)):
         if other is not None:
             aligned = cv2.warpAffine(
-                cv2.cvtColor(other, cv2.COLOR_RGB2GRAY),
-                np.eye(2, 3) + way * camera,
-                grey.shape[::-1],
-                dst=grey.copy(),
+                other,
+                (_IDENTITY + way * camera) * _EVEN_ROWS,
+                rows.shape[::-1],
+                dst=rows.copy(),
                 flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
                 borderMode=cv2.BORDER_TRANSPARENT,
             )
-            differences.append(cv2.absdiff(grey, aligned))
-    return np.minimum(differences[0], differences[-1]) if differences else np.zeros_like(grey)
+            differences.append(cv2.absdiff(rows, aligned))
+    return np.minimum(differences[0], differences[-1]) if differences else np.zeros_like(rows)
 
 
-def analyse_frame(
-    before: np.ndarray | None,
-    rgb: np.ndarray,
-    after: np.ndarray | None,
-    labels: np.ndarray | None,
-    settings: PixelSettings,
-) -> Frame:
+def analyse_frame(pictures: Trio[Picture], labels: np.ndarray | None, settings: PixelSettings) -> Frame:
     """Measure a frame, given those around it. If ``labels`` is None, find its superpixels first."""
-    lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)
+    frames, greys = zip(*(picture or (None, None) for picture in pictures), strict=True)
+    lab = cv2.cvtColor(rgb := frames[1], cv2.COLOR_RGB2Lab)
     if labels is None and isinstance(settings.superpixels, str):
         labels = slic(lab, settings.n_superpixels, settings.compactness)
     elif labels is None:
         labels = _call_superpixels(settings.superpixels, rgb)  # type: ignore[arg-type]
 
-    forward, backward = onward_flow((before, rgb, after), settings.flow), None
+    before, now, after = trio = greys if isinstance(settings.flow, str) else frames
+    forward, backward = onward_flow(trio, settings.flow), None
     if settings.backward_flow and before is not None:
-        backward = -forward if after is None else estimate_flow(rgb, before, settings.flow)
+        backward = -forward if after is None else estimate_flow(now, before, settings.flow)
     camera = fit_camera(forward)
 
     edges = colour_gradient(lab) if isinstance(settings.edges, str) else _call_edges(settings.edges, rgb)
     boundaries = motion_boundaries(forward)
-    statistics = measure(labels, lab, forward, camera, (edges, boundaries, _change(rgb, before, after, camera)))
-    appearance, count = Appearance.of(statistics), len(statistics.area)
+    sums = sum_pixels(labels, lab, forward, (edges, boundaries, _change(greys, camera)))
 
-    pairs, lengths, crossings = borders(labels, count, edges, boundaries)
+    pairs, lengths, crossings = borders(labels, count := len(sums.boxes), edges, boundaries)
     if settings.geodesic:
-        seeds = place_seeds(labels, statistics.centroids)
+        seeds = place_seeds(labels, centroids_of(sums))
         crossings = np.column_stack([geodesic_distances(cost, seeds, pairs) for cost in (boundaries, edges)])
-    spatial = Edges(pairs, np.column_stack([appearance.distances(appearance, pairs), crossings, lengths]))
-    second_order, detours = Edges(pairs[:0], np.empty((0, 3), np.float32)), np.empty((0, 3), np.int32)
-    if settings.second_order:
-        far_pairs, detours = two_hops(pairs, count)
-        second_order = Edges(far_pairs, appearance.distances(appearance, far_pairs))
-    return Frame(labels, lab, forward, backward, statistics, appearance, spatial, second_order, detours)
+    spatial = Edges(pairs, np.column_stack([crossings, lengths]))
+    far = two_hops(pairs, count) if settings.second_order else (pairs[:0], np.empty((0, 3), np.int32))
+    return Frame(labels, lab, forward, backward, camera, sums, spatial, *far)
 
 
-def link_frames(first: Frame, second: Frame) -> tuple[Edges, Edges]:
-    """Return the reciprocal matches between two consecutive frames, and all their links by the forward flow."""
+def link_frames(first: Frame, second: Frame) -> dict[str, Edges]:
+    """Return the ``links`` by the forward flow between two consecutive frames.
+
+    With a backward flow every pixel votes, as in the paper: for a match in the second frame (``onward``), or in the
+    first (``back``). All pairs begin with the first frame's superpixel.
+    """
     onward = first.labels, first.lab, first.forward, second.labels, second.lab
-    links = Edges(*follow_flow(*onward, 2 if first.labels.size >= _LEAST_SAMPLED * len(first.statistics.area) else 1))
-    (pairs, sums), (back_pairs, back_sums) = links, (links.pairs[:, ::-1], links.values)
-    if second.backward is not None:  # as in the paper, every pixel votes
-        pairs, sums = follow_flow(*onward)
-        back_pairs, back_sums = follow_flow(second.labels, second.lab, second.backward, first.labels, first.lab)
-    matches = reciprocal(
-        best_matches(pairs[:, 0], pairs[:, 1], sums[:, 1], len(first.statistics.area)),
-        best_matches(back_pairs[:, 0], back_pairs[:, 1], back_sums[:, 1], len(second.statistics.area)),
-    )
-    return Edges(matches, first.appearance.distances(second.appearance, matches)), links
+    step = 2 if first.labels.size >= _LEAST_SAMPLED * len(first.sums.boxes) else 1
+    found = {"links": Edges(*follow_flow(*onward, step))}
+    if second.backward is not None:
+        pairs, sums = follow_flow(second.labels, second.lab, second.backward, first.labels, first.lab)
+        found |= {"onward": Edges(*follow_flow(*onward)), "back": Edges(pairs[:, ::-1], sums)}
+    return found

@@ -1,13 +1,14 @@
 """What we know of each superpixel: sums and extremes over its pixels, and distances between them."""
 
+from operator import call
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from skstp.pixels.edges import FULL_CONTRAST
 from skstp.pixels.slic import LIGHTNESS
-from skstp.runtime.jit import kernel, piece, vector_kernel
+from skstp.runtime.jit import piece, vector_kernel
+from skstp.runtime.threads import thread_map
 
 COLOUR_BINS = 10
 FLOW_BINS = 9
@@ -17,6 +18,7 @@ STILL = 0.25  # pixels a frame; slower flow has no trustworthy direction, and co
 _LEVELS = np.arange(256)
 _CHROMA_BINS = ((_LEVELS - 128 + 55) // 11).clip(0, COLOUR_BINS - 1)
 _BIN_OF = np.array([_LEVELS * COLOUR_BINS // 256, _CHROMA_BINS + COLOUR_BINS, _CHROMA_BINS + 2 * COLOUR_BINS], np.uint8)
+_BIN_COSINES = np.cos(2 * np.pi / FLOW_BINS * np.arange(1, FLOW_BINS // 2 + 1)).astype(np.float32)
 
 
 class Statistics(NamedTuple):
@@ -55,69 +57,105 @@ class Statistics(NamedTuple):
     flow_sums: np.ndarray
 
 
-@kernel
+class PixelSums(NamedTuple):
+    """What is added up over the pixels of superpixels, with a row for each. `Statistics` explains the last three."""
+
+    sums: np.ndarray  # of 1, x, y, L, a, b, the flow, texture, motion boundary, change, and 1 where change is known
+    boxes: np.ndarray
+    colour_counts: np.ndarray
+    flow_sums: np.ndarray
+
+
+@piece
+def _to_polar(flow: np.ndarray, speeds: np.ndarray, orientations: np.ndarray) -> None:
+    """Write the speed and the bin of the orientation for a row of flow, which is flat."""
+    for x in range(len(speeds)):
+        dx, dy, n_passed = flow[2 * x], flow[2 * x + 1], 0
+        speed = speeds[x] = np.sqrt(dx * dx + dy * dy)
+        for edge in range(FLOW_BINS // 2):  # which saves an arctangent
+            n_passed += dx < speed * _BIN_COSINES[edge]
+        orientations[x] = n_passed if dy >= 0 else FLOW_BINS - 1 - n_passed
+
+
+@vector_kernel
 def _sum_pixels(
-    labels: np.ndarray,
-    n_labels: int,
-    lab: np.ndarray,
-    flow: np.ndarray,
-    speed: np.ndarray,
-    angle: np.ndarray,
-    maps: tuple[np.ndarray, np.ndarray, np.ndarray],
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return by label: the sums of 1, x, y, Lab, flow and the three ``maps``; the box; and the two histograms."""
-    sums = np.zeros((n_labels, 11), np.float32)
-    boxes = np.zeros((n_labels, 4), np.int32)
-    boxes[:, :2] = max(labels.shape)
-    colour_counts = np.zeros((n_labels, 3 * COLOUR_BINS), np.float32)
-    flow_sums = np.zeros((n_labels, FLOW_BINS), np.float32)
+    labels: np.ndarray, lab: np.ndarray, flow: np.ndarray, maps: tuple[np.ndarray, ...], found: PixelSums
+) -> None:
+    """Add each run of equal labels to ``found``. The rows of ``lab`` and ``flow`` are flat."""
+    sums, boxes, colour_counts, flow_sums = found
     texture, motion_boundary, change = maps
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            label = labels[y, x]
-            sums[label, 0] += np.float32(1)
-            sums[label, 1] += np.float32(x)
-            sums[label, 2] += np.float32(y)
-            for channel in range(3):
-                sums[label, 3 + channel] += np.float32(lab[y, x, channel])
-                colour_counts[label, _BIN_OF[channel, lab[y, x, channel]]] += np.float32(1)
-            sums[label, 6] += flow[y, x, 0]
-            sums[label, 7] += flow[y, x, 1]
-            sums[label, 8] += texture[y, x]
-            sums[label, 9] += motion_boundary[y, x]
-            sums[label, 10] += np.float32(change[y, x])
-            orientation = min(np.uint32(angle[y, x] * np.float32(FLOW_BINS / 360)), np.uint32(FLOW_BINS - 1))
-            flow_sums[label, orientation] += speed[y, x]
-            boxes[label, 0], boxes[label, 1] = min(boxes[label, 0], x), min(boxes[label, 1], y)
-            boxes[label, 2], boxes[label, 3] = max(boxes[label, 2], x + 1), y + 1
-    return sums, boxes, colour_counts, flow_sums
+    height, width = labels.shape
+    speeds, orientations = np.empty(width, np.float32), np.empty(width, np.uint32)
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)  # unsigned indices need no test for being negative
+    for y in range(height):
+        _to_polar(flow[y], speeds, orientations)
+        x, is_sampled = np.uint64(0), 1 - (y & 1)
+        while x < np.uint64(width):
+            label, first = labels[y, x], x
+            lightness = a = b = changed = np.int64(0)
+            dx = dy = edges = boundaries = np.float32(0)
+            while x < np.uint64(width) and labels[y, x] == label:
+                colour = lab[y, three * x], lab[y, three * x + one], lab[y, three * x + two]
+                lightness, a, b = lightness + np.int64(colour[0]), a + np.int64(colour[1]), b + np.int64(colour[2])
+                for channel in range(3):
+                    colour_counts[label, _BIN_OF[channel, colour[channel]]] += 1
+                dx, dy = dx + flow[y, two * x], dy + flow[y, two * x + one]
+                edges, boundaries = edges + texture[y, x], boundaries + motion_boundary[y, x]
+                changed += np.int64(change[y >> 1, x])
+                flow_sums[label, orientations[x]] += speeds[x]
+                x += one
+            start, end = np.int64(first), np.int64(x)
+            n = end - start
+            run = n, (n * (start + end - 1)) >> 1, n * y, lightness, a, b
+            for column in range(6):
+                sums[label, column] += np.float32(run[column])
+            rest = dx, dy, edges, boundaries, np.float32(is_sampled * changed), np.float32(is_sampled * n)
+            for column in range(6):
+                sums[label, 6 + column] += rest[column]
+            boxes[label, 0], boxes[label, 1] = min(np.int64(boxes[label, 0]), start), min(np.int64(boxes[label, 1]), y)
+            boxes[label, 2], boxes[label, 3] = max(np.int64(boxes[label, 2]), end), y + 1
 
 
-def measure(
-    labels: np.ndarray,
-    lab: np.ndarray,
-    flow: np.ndarray,
-    camera: np.ndarray,
-    maps: tuple[np.ndarray, np.ndarray, np.ndarray],
-) -> Statistics:
-    """Reduce a frame to its superpixels. ``maps`` are those behind ``texture``, ``motion_boundary`` and ``change``."""
-    dx, dy = cv2.split(flow)
-    speed, angle = cv2.cartToPolar(dx, dy, angleInDegrees=True)
-    sums, boxes, colour_counts, flow_sums = _sum_pixels(labels, int(labels.max()) + 1, lab, flow, speed, angle, maps)
-    means = sums / sums[:, :1]
-    cameras_share = means[:, 1:2] * camera[:, 0] + means[:, 2:3] * camera[:, 1] + camera[:, 2]
+def sum_pixels(labels: np.ndarray, lab: np.ndarray, flow: np.ndarray, maps: tuple[np.ndarray, ...]) -> PixelSums:
+    """Reduce a frame to its superpixels.
+
+    ``maps`` are those behind ``texture``, ``motion_boundary`` and ``change``. The last has only the even rows.
+    """
+    count, boxes = int(labels.max()) + 1, [labels.shape[1], labels.shape[0], 0, 0]
+    found = PixelSums(
+        np.zeros((count, 12), np.float32),
+        np.full((count, 4), boxes, np.int32),
+        np.zeros((count, 3 * COLOUR_BINS), np.int32),
+        np.zeros((count, FLOW_BINS), np.float32),
+    )
+    _sum_pixels(labels, lab.reshape(len(lab), -1), flow.reshape(len(flow), -1), maps, found)
+    return found
+
+
+def centroids_of(found: PixelSums) -> np.ndarray:
+    return found.sums[:, 1:3] / found.sums[:, :1] + np.float32(0.5)
+
+
+def statistics_of(found: PixelSums, cameras: np.ndarray, offsets: np.ndarray) -> Statistics:
+    """Turn a video's sums into means. Frame t has the rows ``offsets[t]:offsets[t + 1]``, and ``cameras[t]`` (2, 3)."""
+    area, *sums, change, n_sampled = np.ascontiguousarray(found.sums.T)
+    x, y, lightness, a, b, dx, dy, texture, motion_boundary = (each / area for each in sums)
+    camera = np.repeat(cameras.transpose(1, 2, 0).astype(np.float32), np.diff(offsets), axis=2)
+    own_flow = [
+        moved - (by_x * x + by_y * y + shift) for moved, (by_x, by_y, shift) in zip((dx, dy), camera, strict=True)
+    ]
     return Statistics(
-        area=sums[:, 0].copy(),
-        boxes=boxes,
-        centroids=means[:, 1:3] + np.float32(0.5),
-        colour=means[:, 3:6] * np.array([LIGHTNESS, 1, 1], np.float32) - np.array([0, 128, 128], np.float32),
-        flow=means[:, 6:8].copy(),
-        own_flow=(means[:, 6:8] - cameras_share).astype(np.float32),
-        texture=means[:, 8].copy(),
-        motion_boundary=means[:, 9].copy(),
-        change=means[:, 10] * np.float32(LIGHTNESS),
-        colour_counts=colour_counts,
-        flow_sums=flow_sums,
+        area=area.copy(),
+        boxes=found.boxes,
+        centroids=centroids_of(found),
+        colour=np.column_stack([lightness * np.float32(LIGHTNESS), a - 128, b - 128]),
+        flow=np.column_stack([dx, dy]),
+        own_flow=np.column_stack(own_flow),
+        texture=texture,
+        motion_boundary=motion_boundary,
+        change=change / n_sampled.clip(1) * np.float32(LIGHTNESS),
+        colour_counts=found.colour_counts.astype(np.float32),
+        flow_sums=found.flow_sums,
     )
 
 
@@ -145,49 +183,32 @@ def chi_squared(first: np.ndarray, second: np.ndarray, pairs: np.ndarray) -> np.
     return distances
 
 
-@piece
-def _distance(first: np.ndarray, n: int, second: np.ndarray, m: int) -> float:
-    total = 0.0
-    for column in range(first.shape[1]):
-        total += (first[n, column] - second[m, column]) ** 2
-    return float(np.sqrt(total))
-
-
-@kernel
+@vector_kernel
 def euclidean(first: np.ndarray, second: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Return the distance between the rows ``first[n]`` and ``second[m]`` of each pair n, m."""
     distances = np.empty(len(pairs), np.float32)
     for pair in range(len(pairs)):
-        distances[pair] = _distance(first, pairs[pair, 0], second, pairs[pair, 1])
+        n, m, total = np.uint32(pairs[pair, 0]), np.uint32(pairs[pair, 1]), np.float32(0)
+        for column in range(first.shape[1]):
+            step = first[n, column] - second[m, column]
+            total += step * step
+        distances[pair] = np.sqrt(total)
     return distances
 
 
-class Appearance(NamedTuple):
-    """What equations 1 to 3 compare, for each superpixel of a frame."""
+def appearance_distances(statistics: Statistics, pairs: list[np.ndarray], n_jobs: int) -> list[list[np.ndarray]]:
+    """Return d_μ, d_col and d_flow of equations 1 to 3, each in 0..1, for each array (m, 2) of pairs of superpixels."""
 
-    colour: np.ndarray
-    colour_histograms: np.ndarray
-    flow_histograms: np.ndarray
+    def of_colours() -> list[np.ndarray]:
+        histograms = colour_histograms(statistics.colour_counts, statistics.area)
+        return [chi_squared(histograms, histograms, each) for each in pairs]
 
-    @classmethod
-    def of(cls, statistics: Statistics) -> "Appearance":
-        return cls(
-            statistics.colour,
-            colour_histograms(statistics.colour_counts, statistics.area),
-            flow_histograms(statistics.flow_sums, statistics.area),
-        )
+    def of_flows() -> list[np.ndarray]:
+        histograms = flow_histograms(statistics.flow_sums, statistics.area)
+        return [chi_squared(histograms, histograms, each) for each in pairs]
 
-    def distances(self, other: "Appearance", pairs: np.ndarray) -> np.ndarray:
-        """Return d_μ, d_col and d_flow, each in 0..1, from our superpixel n to the other's m: (n_pairs, 3)."""
-        return _distances(self, other, pairs)
+    def of_means() -> list[np.ndarray]:
+        return [(euclidean(statistics.colour, statistics.colour, each) / FULL_CONTRAST).clip(max=1) for each in pairs]
 
-
-@kernel
-def _distances(first: Appearance, second: Appearance, pairs: np.ndarray) -> np.ndarray:
-    found = np.empty((len(pairs), 3), np.float32)
-    colour = chi_squared(first.colour_histograms, second.colour_histograms, pairs)
-    flow = chi_squared(first.flow_histograms, second.flow_histograms, pairs)
-    for pair in range(len(pairs)):
-        mean = _distance(first.colour, pairs[pair, 0], second.colour, pairs[pair, 1]) / FULL_CONTRAST
-        found[pair, 0], found[pair, 1], found[pair, 2] = min(mean, 1.0), colour[pair], flow[pair]
-    return found
+    colours, flows, means = thread_map(call, (of_colours, of_flows, of_means), n_jobs)
+    return [list(each) for each in zip(means, colours, flows, strict=True)]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,10 +12,11 @@ from skstp.io.video import Video
 from skstp.pixels.flow import FlowFunction, estimate_flow
 from skstp.pixels.identity import identify
 
-Trio = tuple[np.ndarray | None, np.ndarray, np.ndarray | None]
+T = TypeVar("T")
+Trio = tuple[T | None, T, T | None]
 
 
-def with_neighbours(frames: Iterable[np.ndarray]) -> Iterator[Trio]:
+def with_neighbours(frames: Iterable[T]) -> Iterator[Trio[T]]:
     """Yield each frame between the one before and the one after it, which are None at the ends."""
     before = current = None
     for after in chain(frames, [None]):
@@ -23,7 +25,7 @@ def with_neighbours(frames: Iterable[np.ndarray]) -> Iterator[Trio]:
         before, current = current, after
 
 
-def onward_flow(trio: Trio, method: str | FlowFunction) -> np.ndarray:
+def onward_flow(trio: Trio[np.ndarray], method: str | FlowFunction) -> np.ndarray:
     """Return a frame's flow to the next. The last frame is taken to go on as it came."""
     before, frame, after = trio
     if after is not None:

@@ -7,6 +7,7 @@ from skstp.pixels.statistics import chi_squared, colour_histograms, euclidean, f
 from skstp.prim.regions import Regions, group_boxes, group_sums
 from skstp.runtime.jit import kernel
 from skstp.superpixels import Superpixels
+from skstp.tubes import box_area
 
 PAPER_FEATURES = ("color", "flow", "size", "fill", "size2d", "fill2d", "duration", "overlap")
 RICH_FEATURES = (
@@ -32,36 +33,36 @@ RICH_FEATURES = (
 
 
 @kernel
-def _compare_frames(regions: Regions, motion: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Return for each pair: the frames with either, those with both, and sums over frames of fill and of motion apart.
-
-    ``motion`` has a mean flow for each row of the regions.
-    """
-    sums = np.zeros((len(pairs), 4))
+def _sum_shared_frames(regions: Regions, fills: np.ndarray, motion: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Return three sums over the frames that have both of a pair: of 1, of the fill gained, and of the motion apart."""
+    sums = np.empty((3, len(pairs)))
     first, starts, areas, boxes = regions.first, regions.starts, regions.areas, regions.boxes
-    alone = np.zeros((len(first), 2))
-    for region in range(len(first)):
-        for row in range(starts[region], starts[region + 1]):
-            if areas[row]:
-                alone[region, 0] += 1
-                alone[region, 1] += areas[row] / ((boxes[row, 2] - boxes[row, 0]) * (boxes[row, 3] - boxes[row, 1]))
     for pair in range(len(pairs)):
         n, m = pairs[pair, 0], pairs[pair, 1]
-        n_shared, fill, apart = 0, alone[n, 1] + alone[m, 1], 0.0
+        n_shared, fill, apart = 0, 0.0, 0.0
         end = min(first[n] + starts[n + 1] - starts[n], first[m] + starts[m + 1] - starts[m])
         for frame in range(max(first[n], first[m]), end):
             a, b = starts[n] + frame - first[n], starts[m] + frame - first[m]
             if areas[a] and areas[b]:  # their joint fill replaces the two single ones
                 width = max(boxes[a, 2], boxes[b, 2]) - min(boxes[a, 0], boxes[b, 0])
                 height = max(boxes[a, 3], boxes[b, 3]) - min(boxes[a, 1], boxes[b, 1])
-                fill += (areas[a] + areas[b]) / (width * height)
-                for row in (a, b):
-                    fill -= areas[row] / ((boxes[row, 2] - boxes[row, 0]) * (boxes[row, 3] - boxes[row, 1]))
-                apart += np.sqrt((motion[a, 0] - motion[b, 0]) ** 2 + (motion[a, 1] - motion[b, 1]) ** 2)
+                fill += (areas[a] + areas[b]) / (width * height) - fills[a] - fills[b]
+                apart += np.sqrt(np.square(motion[a, 0] - motion[b, 0]) + np.square(motion[a, 1] - motion[b, 1]))
                 n_shared += 1
-        sums[pair, 0], sums[pair, 1] = alone[n, 0] + alone[m, 0] - n_shared, n_shared
-        sums[pair, 2], sums[pair, 3] = fill, apart
+        sums[0, pair], sums[1, pair], sums[2, pair] = n_shared, fill, apart
     return sums
+
+
+def _compare_frames(regions: Regions, motion: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return for each pair: the frames with either, those with both, and sums over frames of fill and of motion apart.
+
+    ``motion`` has a mean flow for each row of the regions.
+    """
+    fills = regions.areas / box_area(regions.boxes.astype(float))
+    both, fill, apart = _sum_shared_frames(regions, fills, motion, pairs)
+    n_frames, own_fill = (np.add.reduceat(each, regions.starts[:-1], dtype=float) for each in (fills > 0, fills))
+    n, m = pairs.T
+    return n_frames[n] + n_frames[m] - both, both, own_fill[n] + own_fill[m] + fill, apart
 
 
 def _box_volumes(regions: Regions, pairs: np.ndarray) -> np.ndarray:
@@ -96,7 +97,7 @@ def pair_features(
     flows = flow_histograms(group_sums(regions.labels, statistics.flow_sums, count), volumes)
     motion = group_sums(regions.rows, statistics.own_flow * statistics.area[:, None], len(regions.areas))
     motion /= regions.areas.clip(1)[:, None]
-    either, both, fill, apart = _compare_frames(regions, motion, pairs).T
+    either, both, fill, apart = _compare_frames(regions, motion, pairs)
     n, m = pairs.T
     size = volumes[n] + volumes[m]
     columns = [

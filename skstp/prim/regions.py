@@ -39,7 +39,7 @@ def empty_boxes(*shape: int) -> np.ndarray:
 @kernel
 def _grow_boxes(boxes: np.ndarray, groups: np.ndarray, members: np.ndarray) -> None:
     for member in range(len(groups)):
-        grow_box(boxes, groups[member], members, member)
+        grow_box(boxes, np.int64(groups[member]), members, member)
 
 
 def group_boxes(groups: np.ndarray, boxes: np.ndarray, n_groups: int) -> np.ndarray:

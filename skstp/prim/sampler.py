@@ -42,8 +42,6 @@ class _Graph(NamedTuple):
     others: np.ndarray
     weights: np.ndarray  # of each entry of `others`
     seeds: np.ndarray  # the cumulative probability of starting from each supervoxel
-    part_starts: np.ndarray  # supervoxel r is made of the superpixels `parts[part_starts[r]:part_starts[r + 1]]`
-    parts: np.ndarray
 
 
 class _Frontier(NamedTuple):
@@ -103,21 +101,17 @@ def _grow(
     growth: Growth,
     frontier: _Frontier,
     keys: np.ndarray,
-    members: np.ndarray,
+    chosen: np.ndarray,
     boxes: np.ndarray,
 ) -> None:
-    """Grow a proposal from each random key, into packed bits ``members`` and ``boxes`` (n, n_frames, 4)."""
-    inside = np.empty(len(regions.first), np.bool_)
-    state = np.empty(1, np.uint64)
+    """Grow a proposal from each random key, into ``chosen`` (n, n_supervoxels) and ``boxes`` (n, n_frames, 4)."""
     for proposal in range(len(keys)):
-        state[0] = scramble(keys[proposal])
-        inside[:], tube = False, boxes[proposal]
+        state, inside, tube = keys[proposal:], chosen[proposal], boxes[proposal]
+        state[0] = scramble(state[0])
         region = _count_below(graph.seeds, uniform(state) * graph.seeds[-1])
         threshold, volume, n_covered, n_slots = uniform(state), 0.0, 0, 0
         while True:
             inside[region] = True
-            for part in graph.parts[graph.part_starts[region] : graph.part_starts[region + 1]]:
-                set_bit(members[proposal], part)
             volume += regions.volumes[region]
             n_covered += _add_boxes(tube, regions, region)
             n_slots = _extend_frontier(frontier, n_slots, graph, region, inside)
@@ -133,6 +127,16 @@ def _grow(
         for slot in range(n_slots):
             frontier.tree[len(frontier.tree) // 2 + slot] = 0
         sum_tree_refresh(frontier.tree, np.int64(0), n_slots - 1)
+
+
+@kernel
+def _add_superpixels(starts: np.ndarray, parts: np.ndarray, chosen: np.ndarray, members: np.ndarray) -> None:
+    """Supervoxel r is made of the superpixels ``parts[starts[r]:starts[r + 1]]``."""
+    for proposal in range(len(chosen)):
+        for region in range(chosen.shape[1]):
+            if chosen[proposal, region]:
+                for entry in range(starts[region], starts[region + 1]):
+                    set_bit(members[proposal], parts[entry])
 
 
 class PrimSampler:
@@ -151,15 +155,26 @@ class PrimSampler:
         labels = level.regions.labels
         ownership = np.column_stack([labels, np.arange(len(labels), dtype=np.int32)])
         part_starts, parts, _ = adjacency(ownership, count, (0, 1))
-        self._graph = _Graph(starts, others, weights, seeds, part_starts, parts.view(np.uint32))
+        self._graph, self._parts = _Graph(starts, others, weights, seeds), (part_starts, parts.view(np.uint32))
         self._regions, self._growth = level.regions, growth
 
-    def sample(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the superpixels of ``count`` proposals as packed bits, and their boxes (count, n_frames, 4) or NaN."""
+    def sample(self, rng: np.random.Generator, count: int, *, distinct: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Return the superpixels of ``count`` proposals as packed bits, and their boxes (count, n_frames, 4) or NaN.
+
+        With ``distinct``, only one is returned of those that have the same boxes.
+        """
         keys = rng.integers(2**64, size=count, dtype=np.uint64)
-        members = np.zeros((count, (len(self._regions.labels) + 7) // 8), np.uint8)
-        boxes = empty_boxes(count, self._growth.n_frames)
+        chosen, boxes = np.zeros((count, len(self._regions.first)), bool), empty_boxes(count, self._growth.n_frames)
         n_slots = 1 << max(1, len(self._graph.others) // 2).bit_length()
         frontier = _Frontier(np.zeros(2 * n_slots), np.empty(n_slots, np.int64))
-        _grow(self._graph, self._regions, self._growth, frontier, keys, members, boxes)
-        return members, np.where(boxes[..., 2:3] > 0, boxes.astype(np.float32), np.float32(np.nan))
+        _grow(self._graph, self._regions, self._growth, frontier, keys, chosen, boxes)
+        if distinct:
+            rows = list({tube.tobytes(): index for index, tube in enumerate(boxes)}.values())
+            chosen, boxes = chosen[rows], boxes[rows]
+        members, found = (
+            np.zeros((len(chosen), (len(self._regions.labels) + 7) // 8), np.uint8),
+            boxes.astype(np.float32),
+        )
+        _add_superpixels(*self._parts, chosen, members)
+        found[boxes[..., 2] == 0] = np.nan
+        return members, found

@@ -34,7 +34,7 @@ def _fill_boxes(scene: Scene, members: np.ndarray, boxes: np.ndarray, areas: np.
                 continue
             box[0, 0], box[0, 1], box[0, 2], box[0, 3] = NO_BOX, NO_BOX, 0, 0
             for n in found[:count]:
-                grow_box(box, np.uint32(0), scene.boxes, n)
+                grow_box(box, np.int64(0), scene.boxes, n)
                 areas[tube, frame] += scene.area[n]
             for side in range(4):
                 boxes[tube, frame, side] = box[0, side]

@@ -59,7 +59,9 @@ def candidate_regions(scene: Scene, objectness: np.ndarray, flow: np.ndarray, fr
     first, end = map(int, scene.offsets[frame : frame + 2])
     starts = scene.beside.starts[first : end + 1]
     entries = slice(starts[0], starts[-1])
-    pairs = np.column_stack([np.repeat(np.arange(first, end), np.diff(starts)), scene.beside.others[entries]])
+    pairs = np.column_stack([np.repeat(np.arange(first, end), np.diff(starts)), scene.beside.others[entries]]).astype(
+        np.int32
+    )
     once = pairs[:, 0] < pairs[:, 1]
     pairs, (length, colour, motion) = pairs[once], np.ascontiguousarray(scene.borders[entries][once].T)
     outline = (0.5 * colour + 0.3 * motion) / length + 6 * abs(objectness[pairs[:, 0]] - objectness[pairs[:, 1]])
@@ -77,9 +79,9 @@ def candidate_regions(scene: Scene, objectness: np.ndarray, flow: np.ndarray, fr
 @kernel
 def _cut_across(offsets: np.ndarray, members: np.ndarray, frames: np.ndarray, found: np.ndarray) -> np.ndarray:
     starts, index = np.zeros(len(members) * len(frames) + 1, np.int64), 0
-    for bits in members:
+    for tube in range(len(members)):
         for frame in frames:
-            count = list_bits(bits, offsets[frame], offsets[frame + 1], found[starts[index] :])
+            count = list_bits(members[tube], offsets[frame], offsets[frame + 1], found[starts[index] :])
             starts[index + 1], index = starts[index] + count, index + 1
     return starts
 

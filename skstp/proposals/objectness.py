@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from skstp.hierarchy import Hierarchy
 from skstp.io.cache import Arrays, digest_arrays
 from skstp.learning.boosting import BoostedTrees
 from skstp.learning.crossfit import assign_folds, held_out_models
@@ -15,6 +16,7 @@ from skstp.learning.truth import labelled_videos
 from skstp.pixels.analysis import Analysis
 from skstp.pixels.templates import Template
 from skstp.prim.merge import MergeGraph
+from skstp.prim.pairs import PairGraph
 from skstp.proposals.cues import objectness_cues, with_version_1_cues
 from skstp.proposals.diffusion import spread
 from skstp.proposals.frame_regions import spaced_frames
@@ -214,6 +216,11 @@ class ObjectnessEstimator(NestedEstimator):
         """Return the names of the features of a superpixel that ``estimator_`` reads."""
         self._check_fitted()
         return self.feature_names_in_.copy()
+
+    def _from_leaves(self, leaves: Hierarchy) -> ObjectnessMap:
+        """Return the map of superpixels that are measured, but not yet linked into supervoxels."""
+        assert leaves.analysis is not None
+        return self.transform([MergeGraph(PairGraph(leaves, leaves.analysis, ()), ())])[0]
 
     def _default_parts(self) -> dict[str, Any]:
         return {

@@ -96,6 +96,13 @@ def _objects(items: Sequence[Any]) -> np.ndarray:
     return np.fromiter(items, object, len(items))
 
 
+def _as_words(rows: np.ndarray) -> np.ndarray:
+    """Return rows of bytes as rows of 64-bit words, whose bits are quicker to count."""
+    words = np.zeros((len(rows), -(-rows.shape[1] // 8)), np.uint64)
+    words.view(np.uint8)[:, : rows.shape[1]] = rows
+    return words
+
+
 def _count_bits(rows: np.ndarray) -> np.ndarray:
     return np.bitwise_count(rows).sum(axis=1, dtype=np.int32)
 
@@ -119,39 +126,50 @@ class PoolBuilder:
     def __init__(self, objectness: ObjectnessMap, full_duration: bool, n_jobs: int | None) -> None:
         self._objectness, self._full_duration, self._n_jobs = objectness, full_duration, n_jobs
         self._seen: set[bytes] = set()
-        self._changing, self._moving = np.packbits([_is_changing(objectness), _is_moving(objectness)], 1, "little")
+        flags = np.packbits([_is_changing(objectness), _is_moving(objectness)], 1, "little")
+        self._changing, self._moving = _as_words(flags)
 
     def add(self, tubes: Any, source: str, tracked: bool = False) -> TubePool:
         """Return the new and visible ones among a source's tubes."""
-        hierarchy, tubes = self._objectness.hierarchy, self._checked(tubes, source)
-        boxes = hold_ends(tubes.boxes) if self._full_duration else tubes.boxes
-        visible, kept = tubes.present & ~tubes.occluded, []
-        for index in np.flatnonzero(visible.any(axis=1)).tolist():
+        return self.describe(tubes, self.admit(tubes, source), source, tracked)
+
+    def admit(self, tubes: Any, source: str) -> list[int]:
+        """Return the rows of the new and visible ones among a source's tubes, which are then no longer new."""
+        boxes, kept = self._boxes(self._checked(tubes, source)), []
+        for index in np.flatnonzero((tubes.present & ~tubes.occluded).any(axis=1)).tolist():
             if (key := boxes[index].tobytes()) not in self._seen:
                 self._seen.add(key)
                 kept.append(index)
-        members = self._members(tubes)[kept]
-        if tubes.masks is None:
-            masks = _objects([SuperpixelMask(hierarchy.superpixels, bits) for bits in members])
-        else:
-            masks = _objects(tubes.masks)[kept]
+        return kept
+
+    def describe(self, tubes: Tubes, kept: list[int], source: str, tracked: bool = False) -> TubePool:
+        """Return the pool of the rows that `admit` gave. Several threads may call this at once."""
+        hierarchy, rows = self._objectness.hierarchy, np.array(kept, int)
+        members = self._members(tubes, kept)
+        masks = [
+            tubes.masks[row] if tubes.masks else SuperpixelMask(hierarchy.superpixels, bits)
+            for row, bits in zip(kept, members, strict=True)
+        ]
         n_batches = min(count_threads(self._n_jobs), 1 + len(members) // _LEAST_BATCH)
-        batches, sizes = np.array_split(members, n_batches), _count_bits(members).clip(1)
+        sizes = _count_bits(words := _as_words(members)).clip(1)
         return TubePool(
             hierarchy,
-            boxes[kept],
-            visible[kept],
-            masks,
-            _objects(tubes.names or [""] * len(tubes))[kept],
+            self._boxes(tubes)[rows],
+            (tubes.present & ~tubes.occluded)[rows],
+            _objects(masks),
+            _objects(tubes.names or [""] * len(tubes))[rows],
             members,
-            np.full(len(kept), source),
-            np.full(len(kept), tracked),
-            tubes.scores[kept],
-            tubes.primary[kept],
-            _count_bits(members & self._changing) / sizes,
-            _count_bits(members & self._moving) / sizes,
-            np.concatenate(list(thread_map(self._score_regions, batches, n_batches))),
+            np.full(len(rows), source),
+            np.full(len(rows), tracked),
+            tubes.scores[rows],
+            tubes.primary[rows],
+            _count_bits(words & self._changing) / sizes,
+            _count_bits(words & self._moving) / sizes,
+            np.concatenate(list(thread_map(self._score_regions, np.array_split(members, n_batches), n_batches))),
         )
+
+    def _boxes(self, tubes: Tubes) -> np.ndarray:
+        return hold_ends(tubes.boxes) if self._full_duration else tubes.boxes
 
     def _checked(self, tubes: Any, source: str) -> Tubes:
         hierarchy = self._objectness.hierarchy
@@ -165,11 +183,12 @@ class PoolBuilder:
             )
         return tubes
 
-    def _members(self, tubes: Tubes) -> np.ndarray:
-        """Return each tube's superpixels as packed bits: its own, or those that lie mostly inside it."""
+    def _members(self, tubes: Tubes, rows: list[int]) -> np.ndarray:
+        """Return the superpixels of some tubes as packed bits: their own, or those that lie mostly inside them."""
         superpixels, scene, under_centres = self._objectness.hierarchy.superpixels, self._objectness.scene, {}
-        members = np.empty((len(tubes), (len(superpixels) + 7) // 8), np.uint8)
-        for index, mask in enumerate(tubes.masks or [None] * len(tubes)):
+        members = np.empty((len(rows), (len(superpixels) + 7) // 8), np.uint8)
+        for index, row in enumerate(rows):
+            mask = tubes.masks[row] if tubes.masks else None
             if isinstance(mask, SuperpixelMask) and mask.superpixels is superpixels:
                 members[index] = mask.members
                 continue
@@ -180,7 +199,7 @@ class PoolBuilder:
                     under_centres[other] = other.offsets[scene.frames] + labels
                 inside = np.unpackbits(mask.members, bitorder="little")[under_centres[other]]
             else:
-                inside = 2 * areas_inside(superpixels, tubes[index])[0] > scene.area
+                inside = 2 * areas_inside(superpixels, tubes[row])[0] > scene.area
             members[index] = np.packbits(inside, bitorder="little")
         return members
 

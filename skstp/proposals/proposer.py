@@ -1,12 +1,15 @@
 """`TubeProposer`: pool the tubes of several sources, and rank them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import clone
 
+from skstp.hierarchy import Hierarchy
 from skstp.learning.seeding import draw_seed
 from skstp.learning.truth import labelled_videos
 from skstp.prim.merge import MergeGraph
@@ -24,7 +27,7 @@ from skstp.proposals.sources import PrimSource, RegionTracker, ThresholdSource, 
 from skstp.proposals.template_tracker import TemplateTracker
 from skstp.runtime.estimator import Rule, integer, one_of
 from skstp.runtime.nested import NestedEstimator, with_current_parameters
-from skstp.runtime.threads import map_videos, thread_map
+from skstp.runtime.threads import count_threads, map_videos, thread_map
 from skstp.tubes import Tubes
 
 _VOTED_ON = (ThresholdSource, RegionTracker, PrimSource)  # The tubes of any other source are kept as they are.
@@ -62,6 +65,25 @@ class _Parts(NamedTuple):
     @property
     def detectors(self) -> list[DetectionSource]:
         return [source for source in self.sources.values() if isinstance(source, DetectionSource)]
+
+
+class _Batch(NamedTuple):
+    tubes: Tubes
+    new_rows: list[int]
+    source: str
+
+
+def _further_batches(
+    sources: dict[str, TubeSource], objectness: ObjectnessMap, builder: PoolBuilder, n_lacking: int
+) -> Iterator[_Batch]:
+    """Yield what the sources offer beyond the pool, until that many tubes are new."""
+    for name, source in sources.items():
+        for tubes in source.further_tubes(objectness):
+            if not (rows := builder.admit(tubes, name)):  # the source has begun to repeat itself
+                break
+            yield _Batch(tubes, rows, name)
+            if (n_lacking := n_lacking - len(rows)) <= 0:
+                return
 
 
 class TubeProposer(Proposer, NestedEstimator):
@@ -182,16 +204,34 @@ class TubeProposer(Proposer, NestedEstimator):
     def predict(self, X: Any) -> list[Tubes]:
         """Return the `Tubes` of each video's `MergeGraph`, best first."""
         self._check_fitted()
-        records = self._check_records(X, MergeGraph, "MergeClassifier")
-        fitted, shared = _Parts(self.objectness_, self.sources_, self.ranker_), self._shared_parameters()
-        for detector in self._given_parts().detectors:
-            detector._check_videos([merges.hierarchy.video for merges in records])
+        records, shared = self._check_records(X, MergeGraph, "MergeClassifier"), self._shared_parameters()
+        self._check_videos([merges.hierarchy for merges in records])
 
         def propose(merges: MergeGraph, n_jobs: int) -> Tubes:
-            batches = list(self._ranked(merges, self._with_parameters(fitted, shared | {"n_jobs": n_jobs}), n_jobs))
-            return batches[0] if len(batches) == 1 else Tubes.concatenate(batches)
+            parts = self._with_parameters(self._fitted_parts(), shared | {"n_jobs": n_jobs})
+            return self._ranked(parts.objectness.transform([merges])[0], parts, n_jobs)
 
         return map_videos(propose, records, self.n_jobs)
+
+    def _predict_from_leaves(self, leaves: Hierarchy, merge: Callable[[Hierarchy], MergeGraph]) -> Tubes:
+        """Return what `predict` gives for ``merge(leaves)``.
+
+        The linkage is serial, and the objectness needs no supervoxels, so threads do the two side by side.
+        """
+        self._check_videos([leaves])
+        n_jobs = count_threads(self.n_jobs)
+        parts = self._with_parameters(self._fitted_parts(), self._shared_parameters() | {"n_jobs": n_jobs})
+        estimator = copy(parts.objectness).set_params(n_jobs=max(1, n_jobs - 1))
+        jobs: Any = partial(merge, leaves), partial(estimator._from_leaves, leaves)
+        merges, objectness = thread_map(lambda job: job(), jobs, n_jobs)
+        return self._ranked(replace(objectness, merges=merges), parts, n_jobs)
+
+    def _check_videos(self, hierarchies: list[Hierarchy]) -> None:
+        for detector in self._given_parts().detectors:
+            detector._check_videos([each.video for each in hierarchies])
+
+    def _fitted_parts(self) -> _Parts:
+        return _Parts(self.objectness_, self.sources_, self.ranker_)
 
     def _default_parts(self) -> dict[str, Any]:
         sources = [
@@ -232,7 +272,7 @@ class TubeProposer(Proposer, NestedEstimator):
             raise ValueError("TubeProposer: ranker__n_proposals must be None. Set the proposer's own n_proposals.")
 
     def _check_state(self) -> None:
-        fitted = _Parts(self.objectness_, self.sources_, self.ranker_)
+        fitted = self._fitted_parts()
         for part in (fitted.objectness, *fitted.sources.values(), *[fitted.ranker] * bool(fitted.pooled)):
             part._check_fitted()
         self._with_parameters(fitted, {})
@@ -246,42 +286,29 @@ class TubeProposer(Proposer, NestedEstimator):
         fused = fuse(pool.members, boxes, scores, covering_order(boxes, scores, self.n_fused))
         return join_pools([pool, builder.add(objectness._packed_tubes(fused), FUSED)])
 
-    def _ranked(self, merges: MergeGraph, parts: _Parts, n_jobs: int) -> Iterator[Tubes]:
-        """Yield the list in batches: the pool in order, then what the sources offer to fill it."""
-        (objectness,) = parts.objectness.transform([merges])
-        builder, count = PoolBuilder(objectness, self.full_duration, n_jobs), 0
-
-        def pools() -> Iterator[TubePool]:
-            each = thread_map(lambda source: source.transform([objectness])[0], parts.pooled.values(), n_jobs)
-            found = dict(zip(parts.pooled, each, strict=True))
-            yield (main := self._pool(objectness, found, builder))
-            for name, source in parts.sources.items():
-                for tubes in source.further_tubes(objectness):
-                    if not len(batch := builder.add(tubes, name)):  # the source has begun to repeat itself
-                        break
-                    yield replace(batch, main=main)
-
-        def rank(pool: TubePool) -> Tubes:
-            (tubes,) = parts.ranker.transform([pool])
-            names = [FUSED, *(name for name, source in parts.sources.items() if type(source) in _VOTED_ON)]
-            return fuse_first(tubes, pool, names, objectness, builder) if self.n_fused and pool.main is None else tubes
-
-        def batches() -> Iterator[Tubes]:
-            nothing = video_tubes(merges.hierarchy, np.empty((0, merges.hierarchy.n_frames, 4)), masks=[])
-            ranked = map(rank, pools() if parts.pooled else ())
-            tubes = next(ranked, nothing)
-            for detector in parts.detectors:
-                tubes = detector._join(tubes, objectness, self.full_duration)
-            yield tubes
-            yield from ranked
-
+    def _ranked(self, objectness: ObjectnessMap, parts: _Parts, n_jobs: int) -> Tubes:
+        """Return the list: the pool in order, then what the sources offer to fill it."""
+        builder, pool = PoolBuilder(objectness, self.full_duration, n_jobs), None
         if parts.detectors:  # they must see all of the head, however few tubes are asked for
             parts.ranker.set_params(n_proposals=None)
-        for tubes in batches():
-            if isinstance(self.n_proposals, str):
-                yield tubes[tubes.primary]
-                return
-            tubes = tubes[: self.n_proposals - count]
-            yield replace(tubes, ids=count + np.arange(len(tubes)))
-            if (count := count + len(tubes)) == self.n_proposals:
-                return
+        if parts.pooled:
+            each = thread_map(lambda source: source.transform([objectness])[0], parts.pooled.values(), n_jobs)
+            pool = self._pool(objectness, dict(zip(parts.pooled, each, strict=True)), builder)
+            (tubes,) = parts.ranker.transform([pool])
+            names = [FUSED, *(name for name, source in parts.sources.items() if type(source) in _VOTED_ON)]
+            tubes = fuse_first(tubes, pool, names, objectness, builder) if self.n_fused else tubes
+        else:
+            tubes = video_tubes(objectness.hierarchy, np.empty((0, objectness.hierarchy.n_frames, 4)), masks=[])
+        for detector in parts.detectors:
+            tubes = detector._join(tubes, objectness, self.full_duration)
+        if isinstance(self.n_proposals, str):
+            return tubes[tubes.primary]
+        if pool is not None and (n_lacking := self.n_proposals - len(tubes)) > 0:
+
+            def rank(batch: _Batch) -> Tubes:
+                return parts.ranker.transform([replace(builder.describe(*batch), main=pool)])[0]
+
+            further = thread_map(rank, _further_batches(parts.sources, objectness, builder, n_lacking), n_jobs)
+            tubes = Tubes.concatenate([tubes, *further], shared_ids="renumber")
+        tubes = tubes if len(tubes) <= self.n_proposals else tubes[: self.n_proposals]
+        return replace(tubes, ids=np.arange(len(tubes)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from skstp.pixels.boxes import area_of, shared_area
 from skstp.runtime.jit import kernel, vector_kernel
+from skstp.runtime.structures import index_of_largest
 
 _MOST_SHARED = 0.4
 _MOST_GUESSES, _CROWDING_POWER = 500, 0.6
@@ -53,7 +54,7 @@ def _cover(likeness: np.ndarray, weights: np.ndarray, gains: np.ndarray, first: 
         for n in range(len(gains)):
             gains[n] += weight * values[n]
     for place in range(count):
-        best = order[place] = first[place] if place < len(first) else gains.argmax()
+        best = order[place] = first[place] if place < len(first) else index_of_largest(gains)
         for row in range(len(likeness)):
             old, new = covered[row], likeness[row, best]
             if new > old:

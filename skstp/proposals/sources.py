@@ -230,9 +230,7 @@ class PrimSource(TubeSource):
         samplers = samplers * max(1, -(-count // (_DRAWS_A_JOB * len(samplers))))
 
         def distinct_draws(job: tuple[PrimSampler, np.random.Generator]) -> tuple[np.ndarray, np.ndarray]:
-            members, boxes = job[0].sample(job[1], -(-count // len(samplers)))
-            rows = list({tube.tobytes(): index for index, tube in enumerate(boxes)}.values())
-            return members[rows], boxes[rows]
+            return job[0].sample(job[1], -(-count // len(samplers)), distinct=True)
 
         jobs = zip(samplers, rng.spawn(len(samplers)), strict=True)
         members, boxes = map(np.concatenate, zip(*thread_map(distinct_draws, jobs, self.n_jobs), strict=True))

@@ -4,7 +4,7 @@ In each frame the superpixels around the expected box are weighed, and those tha
 wins the object is taken to be hidden: its box coasts, and may pick it up again.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,9 +68,11 @@ def strongest_links(rows: Rows, width: int) -> Links:
         for place in range(width):
             others[n, place] = n
         for entry in range(rows.starts[n], rows.starts[n + 1]):
-            place = int(np.int64(entry) - np.int64(rows.starts[n]))
+            place: Any = np.int64(entry) - np.int64(rows.starts[n])
             if place >= width:
-                place = int(weights[n].argmin())
+                place = 0
+                for other in range(1, width):
+                    place = other if weights[n, other] < weights[n, place] else place
             if rows.weights[entry] > weights[n, place]:
                 others[n, place], weights[n, place] = rows.others[entry], rows.weights[entry]
     return Links(others, weights)
@@ -180,7 +182,7 @@ def collect(scene: Scene, window: np.ndarray, work: Work) -> None:
         work.sums[inside, 1] += area * scene.flow[n, 0]
         work.sums[inside, 2] += area * scene.flow[n, 1]
         if inside:
-            grow_box(work.box, np.uint32(0), scene.boxes, n)
+            grow_box(work.box, np.int64(0), scene.boxes, n)
 
 
 @piece

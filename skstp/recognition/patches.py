@@ -80,7 +80,7 @@ def _frames(video: Video, tubes: Tubes, resolution: int) -> Iterator[np.ndarray]
         )
 
 
-def _images(trio: Trio, groups: Sequence[str], flow: str | FlowFunction) -> dict[str, np.ndarray]:
+def _images(trio: Trio[np.ndarray], groups: Sequence[str], flow: str | FlowFunction) -> dict[str, np.ndarray]:
     """Return the image of one frame that each of the groups needs: Lab colour, or the flow without the camera's."""
     images = {}
     if "colour" in groups:

@@ -74,6 +74,8 @@ class VideoEstimator(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**{"auto_wrap_output_keys": None} | kwargs)  # records are not tables
+        if inspect.isfunction(init := vars(cls).get("__init__")):  # get_params would work it out anew at each call
+            init.__signature__ = inspect.signature(init)  # type: ignore[attr-defined]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -96,6 +96,16 @@ def pair_table(n_items: int, capacity: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @piece
+def index_of_largest(values: np.ndarray) -> int:
+    """Do as ``argmax`` does where there is no NaN. It runs, and compiles, in less time."""
+    best, largest = 0, values[0]
+    for index in range(len(values)):
+        if values[index] > largest:
+            best, largest = index, values[index]
+    return best
+
+
+@piece
 def set_bit(bits: np.ndarray, index: int) -> None:
     """Add to a set that is packed with ``bitorder="little"``."""
     bits[index >> 3] |= 1 << (index & 7)

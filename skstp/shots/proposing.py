@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,13 +15,17 @@ from sklearn.utils.validation import check_is_fitted
 from skstp.io.cropping import to_whole_frame
 from skstp.io.video import Video, open_video
 from skstp.presets.accurate import load_networks
-from skstp.presets.loading import load_pipeline
+from skstp.presets.loading import FITTED, load_pipeline
+from skstp.prim.merge import MergeClassifier
+from skstp.prim.pairs import PairFeatureExtractor
 from skstp.proposals.base import Proposer
+from skstp.proposals.objectness import ObjectnessEstimator
+from skstp.proposals.proposer import TubeProposer
 from skstp.refinement.refiner import MaskRefiner
 from skstp.runtime.estimator import integer
-from skstp.runtime.threads import single_threaded
+from skstp.runtime.threads import count_threads, single_threaded
 from skstp.shots.linking import POOL, Linker
-from skstp.shots.windows import OnFrame, windows
+from skstp.shots.windows import OnFrame, Window, windows
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
 from skstp.tubes import Tubes
 from skstp.tubes.ids import with_distinct_ids
@@ -29,6 +34,7 @@ from skstp.tubes.shots import join_shots, keep_small
 Preset: TypeAlias = str | os.PathLike[str] | Pipeline
 WINDOW = 192
 _OVERLAP = 16
+_shipped = cache(load_pipeline)  # Loading would be a twentieth of the time for a short clip.
 
 
 def _proposer_place(pipe: Pipeline) -> int:
@@ -37,7 +43,8 @@ def _proposer_place(pipe: Pipeline) -> int:
 
 def configured_pipeline(preset: Preset, n_proposals: int | str, random_state: Any, n_jobs: int | None) -> Pipeline:
     """Return the preset's pipeline with these settings, checked before any frame is decoded."""
-    pipe = preset if isinstance(preset, Pipeline) else load_pipeline(preset)
+    pipe: Any = _shipped(str(preset)) if preset in FITTED else preset
+    pipe = pipe if isinstance(pipe, Pipeline) else load_pipeline(pipe)
     last = _proposer_place(pipe)
     if not isinstance(pipe[0], SupervoxelSegmenter) or not isinstance(pipe[last], Proposer):
         raise TypeError(
@@ -69,6 +76,13 @@ def window_overlap(size: int) -> int:
     return min(_OVERLAP, max(size // 8, min(4, size // 2)))
 
 
+def _can_link_later(first_steps: Pipeline, proposer: Proposer) -> bool:
+    """Return whether the objectness may come before the supervoxels, which a subclass or another step may need."""
+    kinds = [*map(type, first_steps), type(proposer), type(getattr(proposer, "objectness_", None))]
+    stock = [SupervoxelSegmenter, PairFeatureExtractor, MergeClassifier, TubeProposer, ObjectnessEstimator]
+    return kinds == stock and not first_steps[0]._uses_cells()
+
+
 def _shots(
     video: Video, pipe: Pipeline, split_shots: bool | None, size: int, on_frame: OnFrame | None = None
 ) -> Iterator[Tubes]:
@@ -80,25 +94,32 @@ def _shots(
     side = pipe[0]._pixel_settings().detail_side
     stream = windows(video, resolution=side, size=size, overlap=overlap, split_shots=split_shots, on_frame=on_frame)
 
-    def describe(frames: Video, first: int) -> Any:
-        hierarchy = pipe[0].transform([frames])[0]
+    def tubes_of(window: Window, frames: Video, is_first: bool) -> Tubes:
+        segmenter, n_jobs = pipe[0], count_threads(pipe[0].n_jobs)
+        in_two_steps = _can_link_later(pipe[:last], proposer)
+        hierarchy = segmenter._leaves(frames, n_jobs) if in_two_steps else segmenter.transform([frames])[0]
         # A later step that needs pixels, such as a slice, must see them as in the Pipeline: not shrunk.
-        original = open_video(video, start=first, stop=first + hierarchy.n_frames)
-        return pipe[1:last].transform([replace(hierarchy, video=original, shrunk_video=frames)])
+        original = open_video(video, start=window.first, stop=window.first + hierarchy.n_frames)
+        hierarchy = replace(hierarchy, video=original, shrunk_video=frames)
+        step, middle = proposer if window.finish() and is_first else pooling, pipe[1:last]
+        if in_two_steps:
+            return step._predict_from_leaves(
+                hierarchy, lambda each: middle.transform([segmenter._link(each, n_jobs)])[0]
+            )
+        return step.predict(middle.transform([hierarchy]))[0]
 
     def next_shot() -> Tubes | None:
         linker, first = None, 0
         for window, frames in stream:
-            graphs = describe(frames, window.first)
-            ends_shot = window.finish()
+            tubes = tubes_of(window, frames, linker is None)
             if linker is None:
                 first = window.first
-                if ends_shot:
-                    return locate(proposer.predict(graphs)[0], first)
+                if window.finish():
+                    return locate(tubes, first)
                 linker = Linker(overlap, count, proposer.full_duration)
-            # The graph is let go before the tubes are packed, which keeps the peak of memory lower.
-            linker.add(pooling.predict([graphs.pop()])[0], window.first - first)
-            if ends_shot:
+            linker.add(tubes, window.first - first)
+            del tubes  # which would stay in memory beside the next window
+            if window.finish():
                 return locate(linker.finish(), first)
         return None
 
@@ -156,6 +177,8 @@ def propose_shots(
 
 def _share_out(shots: list[Tubes], n_proposals: int | str) -> Tubes:
     """Join shots in one list: the heads of their lists, then the rest, each in proportion to the shots' lengths."""
+    if len(shots) == 1:
+        return shots[0]
     owners = np.repeat(np.arange(len(shots)), [len(shot) for shot in shots])
     ranks = np.concatenate([np.arange(len(shot)) for shot in shots])
     lengths = np.array([shot.n_frames for shot in shots])[owners]

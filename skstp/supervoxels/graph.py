@@ -71,7 +71,10 @@ def second_order_edges(analysis: Analysis, alphas: Weights, spatial: np.ndarray)
 def paper_graph(analysis: Analysis, alphas: Weights) -> Graph:
     """Return the graph of section 3.1."""
     spatial = spatial_weights(analysis, alphas)
-    far_pairs, far = second_order_edges(analysis, alphas, spatial)
+    has_far = len(analysis.second_order.pairs) > 0  # If not, its kernel need not be compiled.
+    far_pairs, far = (
+        second_order_edges(analysis, alphas, spatial) if has_far else (analysis.spatial.pairs[:0], spatial[:0])
+    )
     pairs = np.concatenate([analysis.spatial.pairs, far_pairs, analysis.temporal.pairs])
     weights = np.concatenate([spatial, far, temporal_weights(analysis, alphas)])
     return Graph(pairs, weights, np.ones_like(weights), np.empty((len(analysis.statistics.area), 0)))

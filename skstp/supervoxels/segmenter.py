@@ -1,6 +1,7 @@
 """`SupervoxelSegmenter`: from videos to hierarchies."""
 
 import os
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from skstp.runtime.estimator import (
     one_or_several,
 )
 from skstp.runtime.threads import map_videos, thread_map
+from skstp.superpixels import Superpixels
 from skstp.supervoxels.balanced import balanced_graph
 from skstp.supervoxels.fragments import cluster_cells
 from skstp.supervoxels.graph import Weights, paper_graph
@@ -238,31 +240,32 @@ class SupervoxelSegmenter(VideoEstimator):
         return PixelSettings(**shared, second_order=self.alpha_2hop is not None)
 
     def _segment(self, video: Video, n_jobs: int) -> Hierarchy:
-        memory = None if self.memory is None else os.fspath(self.memory)
+        if not self._uses_cells():
+            return self._link(self._leaves(video, n_jobs), n_jobs)
         settings = self._pixel_settings()
-        if self._uses_cells():
-            superpixels, cells = find_cells(video, settings, memory, self.max_frames, n_jobs)
-            tree = cluster_cells(superpixels, cells)
-            detail = shrunk_shape(superpixels.frame_shape, settings.detail_side)
-            return Hierarchy(
-                superpixels, *tree, video=video, memory=memory, pixel_settings=settings, detail_shape=detail
-            )
+        superpixels, cells = find_cells(video, settings, self.memory, self.max_frames, n_jobs)
+        return self._hierarchy(video, superpixels, cluster_cells(superpixels, cells), pixel_settings=settings)
 
-        superpixels, analysis = analyse(video, settings, memory, self.max_frames, n_jobs)
-        alphas = Weights(*(getattr(self, name) for name in Weights._fields))
+    def _leaves(self, video: Video, n_jobs: int) -> Hierarchy:
+        """Do the pixel work, and return the superpixels as the children of one root."""
+        superpixels, analysis = analyse(video, self._pixel_settings(), self.memory, self.max_frames, n_jobs)
+        count = len(superpixels)
+        tree = Tree(np.full(count + 1, count, np.int32), np.append(np.zeros(count), 1))
+        return self._hierarchy(video, superpixels, tree, analysis=analysis)
+
+    def _link(self, leaves: Hierarchy, n_jobs: int) -> Hierarchy:
+        alphas, frames = Weights(*(getattr(self, name) for name in Weights._fields)), leaves.superpixels.frames
 
         def link(linkage: str) -> Tree:
+            assert leaves.analysis is not None
             if linkage == "balanced":
-                return cluster(balanced_graph(analysis, alphas), superpixels.frames)
-            return cluster(paper_graph(analysis, alphas), superpixels.frames, self.alpha_dis)
+                return cluster(balanced_graph(leaves.analysis, alphas), frames)
+            return cluster(paper_graph(leaves.analysis, alphas), frames, self.alpha_dis)
 
         first, *others = thread_map(link, as_tuple(self.linkage), n_jobs)
-        return Hierarchy(
-            superpixels,
-            *first,
-            video=video,
-            other_trees=tuple(others),
-            analysis=analysis,
-            memory=memory,
-            detail_shape=shrunk_shape(superpixels.frame_shape, settings.detail_side),
-        )
+        return replace(leaves, **first._asdict(), other_trees=tuple(others))
+
+    def _hierarchy(self, video: Video, superpixels: Superpixels, tree: Tree, **fields: Any) -> Hierarchy:
+        memory = None if self.memory is None else os.fspath(self.memory)
+        detail_shape = shrunk_shape(superpixels.frame_shape, self._pixel_settings().detail_side)
+        return Hierarchy(superpixels, *tree, video=video, memory=memory, detail_shape=detail_shape, **fields)

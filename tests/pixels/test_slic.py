@@ -19,7 +19,7 @@ def test_each_pixel_takes_the_nearest_of_the_nine_centres_around_it(step):
     rng = np.random.default_rng(0)
     planes = rng.uniform(0, 30, (3, 17, 23)).astype(np.float32)
     centres = rng.uniform(0, 20, (4, 5, 5)).astype(np.float32)
-    labels = _assign(planes, step, centres, 1.5)
+    labels = _assign(planes, step, centres.reshape(-1, 5), 5, 1.5)
     for y, x in np.ndindex(17, 23):
         distances = (((centres - [*planes[:, y, x], step * x, step * y]) * [1, 1, 1, 1.5, 1.5]) ** 2).sum(axis=2)
         rows, columns = np.indices((4, 5))

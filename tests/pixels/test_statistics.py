@@ -4,18 +4,19 @@ import pytest
 from skstp.pixels.camera import camera_flow, fit_camera
 from skstp.pixels.edges import colour_gradient, motion_boundaries
 from skstp.pixels.flow import FLOWS, estimate_flow
-from skstp.pixels.statistics import chi_squared, measure
+from skstp.pixels.statistics import chi_squared, statistics_of, sum_pixels
 from skstp.tubes import box_of
 from tests.scenes import random_video
 
 
 def test_sums_match_numpy():
     rng = np.random.default_rng(0)
-    labels, lab = rng.integers(0, 5, (12, 15), np.uint16), rng.integers(0, 256, (12, 15, 3), np.uint8)
+    labels, lab = np.sort(rng.integers(0, 5, (12, 15), np.uint16)), rng.integers(0, 256, (12, 15, 3), np.uint8)
     angles, speeds = (rng.integers(0, 9, (12, 15)) + 0.5) * 2 * np.pi / 9, rng.uniform(1, 3, (12, 15))
     flow = np.dstack([speeds * np.cos(angles), speeds * np.sin(angles)]).astype(np.float32)
-    maps = *rng.random((2, 12, 15), np.float32), lab[..., 0].copy()
-    found = measure(labels, lab, flow, np.array([[0, 0, 1.0], [0, 0, -2]]), maps)
+    maps = *rng.random((2, 12, 15), np.float32), lab[::2, :, 0].copy()
+    camera = np.array([[0.1, 0, 1], [0, -0.2, -2]])
+    found = statistics_of(sum_pixels(labels, lab, flow, maps), camera[None], np.array([0, 5]))
     for k in range(5):
         inside = labels == k
         assert found.area[k] == inside.sum()
@@ -24,7 +25,9 @@ def test_sums_match_numpy():
         np.testing.assert_allclose(
             found.colour[k], lab[inside].mean(axis=0) * [100 / 255, 1, 1] - [0, 128, 128], atol=1e-3
         )
-        np.testing.assert_allclose(found.own_flow[k], flow[inside].mean(axis=0) - [1, -2], atol=1e-5)
+        own_flow = flow - camera_flow(camera, labels.shape)
+        np.testing.assert_allclose(found.own_flow[k], own_flow[inside].mean(axis=0), atol=1e-5)
+        np.testing.assert_allclose(found.change[k], maps[2][inside[::2]].mean() * 100 / 255, rtol=1e-5)
         np.testing.assert_allclose(
             [found.texture[k], found.motion_boundary[k]], [each[inside].mean() for each in maps[:2]], rtol=1e-5
         )
