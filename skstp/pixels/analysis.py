@@ -17,7 +17,7 @@ from skstp.pixels.neighbours import best_matches, reciprocal
 from skstp.pixels.statistics import PixelSums, Statistics, appearance_distances, statistics_of
 from skstp.pixels.stream import cached_pass, with_neighbours
 from skstp.runtime import progress
-from skstp.runtime.threads import thread_map
+from skstp.runtime.threads import side_by_side, thread_map
 from skstp.superpixels import Superpixels
 
 _EDGES = "spatial", "second_order", "temporal", "links"
@@ -109,13 +109,20 @@ def _across_frames(parts: dict[str, list[Any]], n_jobs: int) -> Arrays:
     within, between = np.column_stack([offsets[:-1]] * 2), np.column_stack([offsets[:-2], offsets[1:-1]])
     rows = [_starts(parts["far_pairs"]), *[_starts([edges.pairs for edges in parts["spatial"]])] * 2]
     detours = _join_shifted(parts.pop("detours"), np.column_stack(rows)[:-1])
-    maps, far_pairs = np.stack(parts.pop("labels")), _join_shifted(parts.pop("far_pairs"), within)
-    spatial, links = _join(parts["spatial"], within, 3), _join(parts["links"], between, 2)
-    onward, back = (_join(parts[name], between, 2) if parts[name] else links for name in ("onward", "back"))
-    sums = PixelSums(*(np.concatenate(parts.pop(name)) for name in PixelSums._fields))
-    statistics = statistics_of(sums, np.array(parts["camera"]), offsets)
-    del sums
-    matches = _matches(onward, back, offsets[-1])
+
+    def join_edges() -> tuple[Edges, Edges, np.ndarray]:
+        spatial, links = _join(parts["spatial"], within, 3), _join(parts["links"], between, 2)
+        onward, back = (_join(parts[name], between, 2) if parts.get(name) else links for name in ("onward", "back"))
+        return spatial, links, _matches(onward, back, offsets[-1])
+
+    def join_sums() -> Statistics:
+        sums = PixelSums(*(np.concatenate(parts.pop(name)) for name in PixelSums._fields))
+        return statistics_of(sums, np.array(parts["camera"]), offsets)
+
+    far_pairs = _join_shifted(parts.pop("far_pairs"), within)
+    statistics, (spatial, links, matches), maps = side_by_side(
+        join_sums, join_edges, lambda: np.stack(parts.pop("labels")), n_jobs=n_jobs
+    )
     near, far, in_time = appearance_distances(statistics, [spatial.pairs, far_pairs, matches], n_jobs)
     edges = {
         "spatial": (spatial.pairs, np.column_stack([*near, spatial.values])),

@@ -1,6 +1,5 @@
 """What we know of each superpixel: sums and extremes over its pixels, and distances between them."""
 
-from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from skstp.pixels.edges import FULL_CONTRAST
 from skstp.pixels.slic import LIGHTNESS
 from skstp.runtime.jit import piece, vector_kernel
-from skstp.runtime.threads import thread_map
+from skstp.runtime.threads import side_by_side
 
 COLOUR_BINS = 10
 FLOW_BINS = 9
@@ -210,5 +209,5 @@ def appearance_distances(statistics: Statistics, pairs: list[np.ndarray], n_jobs
     def of_means() -> list[np.ndarray]:
         return [(euclidean(statistics.colour, statistics.colour, each) / FULL_CONTRAST).clip(max=1) for each in pairs]
 
-    colours, flows, means = thread_map(call, (of_colours, of_flows, of_means), n_jobs)
+    colours, flows, means = side_by_side(of_colours, of_flows, of_means, n_jobs=n_jobs)
     return [list(each) for each in zip(means, colours, flows, strict=True)]

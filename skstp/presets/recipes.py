@@ -60,6 +60,7 @@ def _fast() -> dict[str, Any]:
         "pairs__n_supervoxels": 300,
         "propose__tracker__n_keyframes": 5,
         "propose__tracker__n_seeds": 12,
+        "propose__prim__n_draws": 50,
         "propose__template__stride": 3,
         "propose__n_fused": 20,
     }

@@ -139,6 +139,16 @@ def _add_superpixels(starts: np.ndarray, parts: np.ndarray, chosen: np.ndarray, 
                     set_bit(members[proposal], parts[entry])
 
 
+def unseen_rows(boxes: np.ndarray, seen: set[bytes]) -> list[int]:
+    """Return the rows of those tubes' boxes that are not in ``seen`` or in an earlier row, and add them to it."""
+    rows = []
+    for row, key in enumerate(map(np.ndarray.tobytes, boxes)):
+        if key not in seen:
+            seen.add(key)
+            rows.append(row)
+    return rows
+
+
 class PrimSampler:
     """Draws proposals from one level.
 
@@ -158,23 +168,23 @@ class PrimSampler:
         self._graph, self._parts = _Graph(starts, others, weights, seeds), (part_starts, parts.view(np.uint32))
         self._regions, self._growth = level.regions, growth
 
-    def sample(self, rng: np.random.Generator, count: int, *, distinct: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def sample(
+        self, rng: np.random.Generator, count: int, seen: set[bytes] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return the superpixels of ``count`` proposals as packed bits, and their boxes (count, n_frames, 4) or NaN.
 
-        With ``distinct``, only one is returned of those that have the same boxes.
+        With ``seen``, only those are returned whose boxes are not yet in that set, and they are added to it.
         """
         keys = rng.integers(2**64, size=count, dtype=np.uint64)
         chosen, boxes = np.zeros((count, len(self._regions.first)), bool), empty_boxes(count, self._growth.n_frames)
         n_slots = 1 << max(1, len(self._graph.others) // 2).bit_length()
         frontier = _Frontier(np.zeros(2 * n_slots), np.empty(n_slots, np.int64))
         _grow(self._graph, self._regions, self._growth, frontier, keys, chosen, boxes)
-        if distinct:
-            rows = list({tube.tobytes(): index for index, tube in enumerate(boxes)}.values())
+        if seen is not None:
+            rows = unseen_rows(boxes, seen)
             chosen, boxes = chosen[rows], boxes[rows]
-        members, found = (
-            np.zeros((len(chosen), (len(self._regions.labels) + 7) // 8), np.uint8),
-            boxes.astype(np.float32),
-        )
+        members = np.zeros((len(chosen), (len(self._regions.labels) + 7) // 8), np.uint8)
         _add_superpixels(*self._parts, chosen, members)
+        found = boxes.astype(np.float32)
         found[boxes[..., 2] == 0] = np.nan
         return members, found

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from skstp.pixels.analysis import Analysis
-from skstp.proposals.diffusion import distance_to, spread, spread_by_appearance, spread_in_space
+from skstp.proposals.diffusion import distance_to, spread, spread_by_appearance, spread_in_space, spread_several
 from skstp.proposals.scene import Scene, colour_contrast, motion_contrast
-from skstp.runtime.threads import thread_map
+from skstp.runtime.threads import side_by_side
 from skstp.table import FeatureTable
 
 
@@ -45,14 +45,11 @@ def objectness_cues(scene: Scene, analysis: Analysis, n_jobs: int) -> FeatureTab
     statistics, colour = analysis.statistics, colour_contrast(analysis)
     # The bottom of the frame often cuts through people, so it is no sample of the background.
     upper_rim = (scene.rim > 0) & (scene.boxes[:, 3] < scene.height)
-    by_both, by_colour, barrier = thread_map(
-        lambda find: find(),
-        [
-            lambda: _enclosure(scene, analysis, motion_contrast(analysis) * colour),
-            lambda: _enclosure(scene, analysis, colour * colour * colour),
-            lambda: distance_to(upper_rim, analysis.spatial.pairs, colour, summed=False).clip(max=3),
-        ],
-        n_jobs,
+    by_both, by_colour, barrier = side_by_side(
+        lambda: _enclosure(scene, analysis, motion_contrast(analysis) * colour),
+        lambda: _enclosure(scene, analysis, colour * colour * colour),
+        lambda: distance_to(upper_rim, analysis.spatial.pairs, colour, summed=False).clip(max=3),
+        n_jobs=n_jobs,
     )
     change, lightness = statistics.change / (0.1 + statistics.texture), statistics.colour[:, 0]
     cues = {"speed": _relative(scene, np.hypot(*statistics.own_flow.T), 0.1), "change": _relative(scene, change, 1.0)}
@@ -64,11 +61,8 @@ def objectness_cues(scene: Scene, analysis: Analysis, n_jobs: int) -> FeatureTab
         "color_enclosure": by_colour,
         "color_barrier": barrier,
     }
-    *means, recent, lasting = thread_map(
-        lambda job: spread(scene, *job),
-        [*((values, 0.85) for values in noisy.values()), (activity, 0.6), (activity, 0.97)],
-        n_jobs,
-    )
+    values, keeps = [*noisy.values(), activity, activity], [*[0.85] * len(noisy), 0.6, 0.97]
+    *means, recent, lasting = spread_several(scene, values, keeps, n_jobs)
     cues |= {f"mean_{name}": values for name, values in zip(noisy, means, strict=True)}
     cues |= {
         "enclosure": by_both,

@@ -51,7 +51,7 @@ def _tree_regions(tree: Tree, first: int) -> FrameRegions:
 
 def lasting_flow(scene: Scene, flow: np.ndarray) -> np.ndarray:
     """Return a motion (n_superpixels, 2) averaged along the flow, which parts things that move alike for a moment."""
-    return np.column_stack([np.mean(spread_in_time(scene, axis, 0.85), axis=0) for axis in flow.T])
+    return spread_in_time(scene, flow, 0.85)
 
 
 def candidate_regions(scene: Scene, objectness: np.ndarray, flow: np.ndarray, frame: int) -> FrameRegions:

@@ -10,6 +10,7 @@ import numpy as np
 from skstp.hierarchy import Hierarchy
 from skstp.masks import SuperpixelMask
 from skstp.pixels.overlap import areas_inside
+from skstp.prim.sampler import unseen_rows
 from skstp.proposals.boxes import hold_ends, video_tubes
 from skstp.proposals.frame_regions import cross_sections, spaced_frames
 from skstp.proposals.objectness_map import ObjectnessMap
@@ -110,7 +111,8 @@ def _count_bits(rows: np.ndarray) -> np.ndarray:
 def _is_changing(objectness: ObjectnessMap) -> np.ndarray:
     """Return which superpixels change more than most of their frame. Texture changes with any misalignment."""
     change = objectness.statistics.change / (0.15 + objectness.statistics.texture)
-    usual = np.array([np.median(part) for part in np.split(change, objectness.scene.offsets[1:-1])])
+    parts = np.split(change, objectness.scene.offsets[1:-1])
+    usual = np.array([np.partition(part, len(part) // 2)[len(part) // 2] for part in parts])  # a quicker median
     return change > 1.2 + 1.6 * usual[objectness.scene.frames]
 
 
@@ -131,18 +133,17 @@ class PoolBuilder:
 
     def add(self, tubes: Any, source: str, tracked: bool = False) -> TubePool:
         """Return the new and visible ones among a source's tubes."""
-        return self.describe(tubes, self.admit(tubes, source), source, tracked)
+        return self.describe(tubes, self.admit(tubes, source), source, tracked, self._n_jobs)
 
     def admit(self, tubes: Any, source: str) -> list[int]:
         """Return the rows of the new and visible ones among a source's tubes, which are then no longer new."""
-        boxes, kept = self._boxes(self._checked(tubes, source)), []
-        for index in np.flatnonzero((tubes.present & ~tubes.occluded).any(axis=1)).tolist():
-            if (key := boxes[index].tobytes()) not in self._seen:
-                self._seen.add(key)
-                kept.append(index)
-        return kept
+        boxes = self._boxes(self._checked(tubes, source))
+        rows = np.flatnonzero((tubes.present & ~tubes.occluded).any(axis=1))
+        return list(rows[unseen_rows(boxes[rows], self._seen)].tolist())
 
-    def describe(self, tubes: Tubes, kept: list[int], source: str, tracked: bool = False) -> TubePool:
+    def describe(
+        self, tubes: Tubes, kept: list[int], source: str, tracked: bool = False, n_jobs: int | None = 1
+    ) -> TubePool:
         """Return the pool of the rows that `admit` gave. Several threads may call this at once."""
         hierarchy, rows = self._objectness.hierarchy, np.array(kept, int)
         members = self._members(tubes, kept)
@@ -150,7 +151,7 @@ class PoolBuilder:
             tubes.masks[row] if tubes.masks else SuperpixelMask(hierarchy.superpixels, bits)
             for row, bits in zip(kept, members, strict=True)
         ]
-        n_batches = min(count_threads(self._n_jobs), 1 + len(members) // _LEAST_BATCH)
+        n_batches = min(count_threads(n_jobs), 1 + len(members) // _LEAST_BATCH)
         sizes = _count_bits(words := _as_words(members)).clip(1)
         return TubePool(
             hierarchy,

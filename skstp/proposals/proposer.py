@@ -1,7 +1,6 @@
 """`TubeProposer`: pool the tubes of several sources, and rank them."""
 
 from collections.abc import Callable, Iterator
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
@@ -27,10 +26,11 @@ from skstp.proposals.sources import PrimSource, RegionTracker, ThresholdSource, 
 from skstp.proposals.template_tracker import TemplateTracker
 from skstp.runtime.estimator import Rule, integer, one_of
 from skstp.runtime.nested import NestedEstimator, with_current_parameters
-from skstp.runtime.threads import count_threads, map_videos, thread_map
+from skstp.runtime.threads import count_threads, map_videos, side_by_side, thread_map
 from skstp.tubes import Tubes
 
 _VOTED_ON = (ThresholdSource, RegionTracker, PrimSource)  # The tubes of any other source are kept as they are.
+_WITHOUT_SUPERVOXELS = (ThresholdSource, RegionTracker, ForegroundTracker, TemplateTracker)
 
 
 def named_sources(sources: Any) -> list[tuple[str, Any]]:
@@ -65,6 +65,11 @@ class _Parts(NamedTuple):
     @property
     def detectors(self) -> list[DetectionSource]:
         return [source for source in self.sources.values() if isinstance(source, DetectionSource)]
+
+
+def _find_tubes(sources: dict[str, TubeSource], objectness: ObjectnessMap, n_jobs: int) -> dict[str, Tubes]:
+    found = thread_map(lambda source: source.transform([objectness])[0], sources.values(), n_jobs)
+    return dict(zip(sources, found, strict=True))
 
 
 class _Batch(NamedTuple):
@@ -209,22 +214,26 @@ class TubeProposer(Proposer, NestedEstimator):
 
         def propose(merges: MergeGraph, n_jobs: int) -> Tubes:
             parts = self._with_parameters(self._fitted_parts(), shared | {"n_jobs": n_jobs})
-            return self._ranked(parts.objectness.transform([merges])[0], parts, n_jobs)
+            return self._ranked(parts.objectness.transform([merges])[0], {}, parts, n_jobs)
 
         return map_videos(propose, records, self.n_jobs)
 
     def _predict_from_leaves(self, leaves: Hierarchy, merge: Callable[[Hierarchy], MergeGraph]) -> Tubes:
         """Return what `predict` gives for ``merge(leaves)``.
 
-        The linkage is serial, and the objectness needs no supervoxels, so threads do the two side by side.
+        The linkage is serial, so other threads meanwhile do the work that needs no supervoxels.
         """
         self._check_videos([leaves])
         n_jobs = count_threads(self.n_jobs)
         parts = self._with_parameters(self._fitted_parts(), self._shared_parameters() | {"n_jobs": n_jobs})
-        estimator = copy(parts.objectness).set_params(n_jobs=max(1, n_jobs - 1))
-        jobs: Any = partial(merge, leaves), partial(estimator._from_leaves, leaves)
-        merges, objectness = thread_map(lambda job: job(), jobs, n_jobs)
-        return self._ranked(replace(objectness, merges=merges), parts, n_jobs)
+
+        def begin() -> tuple[ObjectnessMap, dict[str, Tubes]]:
+            objectness = parts.objectness._from_leaves(leaves)
+            sources = {name: each for name, each in parts.pooled.items() if type(each) in _WITHOUT_SUPERVOXELS}
+            return objectness, _find_tubes(sources, objectness, n_jobs)
+
+        merges, (objectness, found) = side_by_side(partial(merge, leaves), begin, n_jobs=n_jobs)
+        return self._ranked(replace(objectness, merges=merges), found, parts, n_jobs)
 
     def _check_videos(self, hierarchies: list[Hierarchy]) -> None:
         for detector in self._given_parts().detectors:
@@ -286,14 +295,15 @@ class TubeProposer(Proposer, NestedEstimator):
         fused = fuse(pool.members, boxes, scores, covering_order(boxes, scores, self.n_fused))
         return join_pools([pool, builder.add(objectness._packed_tubes(fused), FUSED)])
 
-    def _ranked(self, objectness: ObjectnessMap, parts: _Parts, n_jobs: int) -> Tubes:
-        """Return the list: the pool in order, then what the sources offer to fill it."""
+    def _ranked(self, objectness: ObjectnessMap, found: dict[str, Tubes], parts: _Parts, n_jobs: int) -> Tubes:
+        """Return the pool in order, then what the sources offer to fill the list. Some have ``found`` theirs."""
         builder, pool = PoolBuilder(objectness, self.full_duration, n_jobs), None
         if parts.detectors:  # they must see all of the head, however few tubes are asked for
             parts.ranker.set_params(n_proposals=None)
         if parts.pooled:
-            each = thread_map(lambda source: source.transform([objectness])[0], parts.pooled.values(), n_jobs)
-            pool = self._pool(objectness, dict(zip(parts.pooled, each, strict=True)), builder)
+            others = {name: source for name, source in parts.pooled.items() if name not in found}
+            found = found | _find_tubes(others, objectness, n_jobs)
+            pool = self._pool(objectness, {name: found[name] for name in parts.pooled}, builder)
             (tubes,) = parts.ranker.transform([pool])
             names = [FUSED, *(name for name, source in parts.sources.items() if type(source) in _VOTED_ON)]
             tubes = fuse_first(tubes, pool, names, objectness, builder) if self.n_fused else tubes

@@ -80,7 +80,13 @@ def covering_order(
     likeness *= likeness
     # Sources give many variants of a salient object, which must not drown out a faint one.
     weights = scores[guesses].astype(float) ** power / np.vecdot(likeness, likeness) ** _CROWDING_POWER
-    return _cover(likeness, weights, 1e-9 * scores.astype(float), np.array(first, np.int64), min(count, len(scores)))
+    return _cover(
+        likeness,
+        weights.astype(np.float32),
+        1e-9 * scores.astype(float),
+        np.array(first, np.int64),
+        min(count, len(scores)),
+    )
 
 
 def mean_overlaps(boxes: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -33,7 +33,8 @@ from skstp.runtime.threads import map_videos, thread_map
 from skstp.tubes import Tubes
 from skstp.tubes.boxes import interpolate_boxes
 
-_DRAWS_A_JOB, _FURTHER_DRAWS = 400, 800
+_FURTHER_DRAWS = 1600
+_MOST_REGIONS = 400  # of a keyframe, among which the seeds are chosen
 
 
 class TubeSource(VideoEstimator):
@@ -109,7 +110,7 @@ class RegionTracker(TubeSource):
     ----------
     n_keyframes : int, default 8
         How many evenly spaced frames offer regions. More find objects that are seen only briefly. Try 4 to 16.
-    n_seeds : int, default 16
+    n_seeds : int, default 24
         How many regions of each keyframe are tracked: the likeliest objects that differ from each other. More raise
         the recall of a long list. Try 10 to 100. The time grows with ``n_keyframes * n_seeds``.
     n_jobs : int or None, default None
@@ -118,7 +119,7 @@ class RegionTracker(TubeSource):
 
     _rules: ClassVar[dict[str, Rule]] = {"n_keyframes": integer(1, 200), "n_seeds": integer(0, 1000), "n_jobs": N_JOBS}
 
-    def __init__(self, *, n_keyframes: int = 8, n_seeds: int = 16, n_jobs: int | None = None) -> None:
+    def __init__(self, *, n_keyframes: int = 8, n_seeds: int = 24, n_jobs: int | None = None) -> None:
         self.n_keyframes = n_keyframes
         self.n_seeds = n_seeds
         self.n_jobs = n_jobs
@@ -138,7 +139,16 @@ class RegionTracker(TubeSource):
         regions = objectness._candidate_regions(frame)
         table, boxes = objectness._describe(regions)
         scores = objectness._region_scores(table).mean(axis=1)
-        return list(map(regions.member_list, covering_order(boxes[:, None], scores, self.n_seeds)))
+        best = np.argsort(-scores, kind="stable")[: max(_MOST_REGIONS, 4 * self.n_seeds)]
+        return list(map(regions.member_list, best[covering_order(boxes[best, None], scores[best], self.n_seeds)]))
+
+
+class _Draws(NamedTuple):
+    """The draws from one level. Each has its own generator, so any thread may make them."""
+
+    sampler: PrimSampler
+    rng: np.random.Generator
+    seen: set[bytes]
 
 
 class PrimSource(TubeSource):
@@ -148,7 +158,7 @@ class PrimSource(TubeSource):
 
     Parameters
     ----------
-    n_draws : int, default 50
+    n_draws : int, default 200
         The draws in the pool. More add a little recall to a long list. Try 0 to 2000.
     stop_draw : {"proposal", "step"}, default "proposal"
         Whether the stopping rule draws one threshold for a proposal, as Manen et al. do, or one at every step.
@@ -177,7 +187,7 @@ class PrimSource(TubeSource):
     def __init__(
         self,
         *,
-        n_draws: int = 50,
+        n_draws: int = 200,
         stop_draw: str = "proposal",
         full_duration: bool | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -197,21 +207,18 @@ class PrimSource(TubeSource):
 
     def find_tubes(self, objectness: ObjectnessMap) -> Tubes:
         """Return the tubes of one video."""
-        return self._draw(objectness, self._samplers(objectness), self._streams(objectness)[0], self.n_draws)
+        return self._draw(objectness, self._start(objectness, 0), self.n_draws)
 
     def further_tubes(self, objectness: ObjectnessMap) -> Iterator[Tubes]:
         """Yield batches of further draws, without end."""
-        samplers, rng = self._samplers(objectness), self._streams(objectness)[1]
+        draws = self._start(objectness, 1)
         while True:
-            yield self._draw(objectness, samplers, rng, _FURTHER_DRAWS)
+            yield self._draw(objectness, draws, _FURTHER_DRAWS)
 
     def _check_state(self) -> None:
         check_size_prior(self.sizes_)
 
-    def _streams(self, objectness: ObjectnessMap) -> list[np.random.Generator]:
-        return video_rng(draw_seed(self.random_state), objectness.merges.graph.analysis).spawn(2)
-
-    def _samplers(self, objectness: ObjectnessMap) -> list[PrimSampler]:
+    def _start(self, objectness: ObjectnessMap, stream: int) -> list[_Draws]:
         merges = objectness.merges
         # Draws that swallow the background would take most of the pool's time, and never be ranked high.
         growth = Growth.of(
@@ -221,19 +228,16 @@ class PrimSource(TubeSource):
         for level, probabilities in zip(merges.graph.levels, merges.probabilities, strict=True):
             weights = np.sqrt(np.bincount(level.regions.labels, mass)) * (level.regions.volumes <= growth.largest)
             samplers.append(PrimSampler(level, probabilities, growth, weights))
-        return samplers
+        rngs = video_rng(draw_seed(self.random_state), merges.graph.analysis).spawn(2)[stream].spawn(len(samplers))
+        return [_Draws(sampler, rng, set()) for sampler, rng in zip(samplers, rngs, strict=True)]
 
-    def _draw(
-        self, objectness: ObjectnessMap, samplers: list[PrimSampler], rng: np.random.Generator, count: int
-    ) -> Tubes:
-        """Make about ``count`` draws. Each job has its own generator, so any thread may run it."""
-        samplers = samplers * max(1, -(-count // (_DRAWS_A_JOB * len(samplers))))
+    def _draw(self, objectness: ObjectnessMap, draws: list[_Draws], count: int) -> Tubes:
+        """Make about ``count`` draws, and return those that are new to their level."""
 
-        def distinct_draws(job: tuple[PrimSampler, np.random.Generator]) -> tuple[np.ndarray, np.ndarray]:
-            return job[0].sample(job[1], -(-count // len(samplers)), distinct=True)
+        def sample(level: _Draws) -> tuple[np.ndarray, np.ndarray]:
+            return level.sampler.sample(level.rng, -(-count // len(draws)), level.seen)
 
-        jobs = zip(samplers, rng.spawn(len(samplers)), strict=True)
-        members, boxes = map(np.concatenate, zip(*thread_map(distinct_draws, jobs, self.n_jobs), strict=True))
+        members, boxes = map(np.concatenate, zip(*thread_map(sample, draws, self.n_jobs), strict=True))
         is_absent = np.isnan(boxes[..., 0])
         # Only supervoxels that were made elsewhere can skip frames.
         gapped = np.count_nonzero(np.diff(is_absent, prepend=True, append=True), axis=1) > 2

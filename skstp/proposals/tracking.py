@@ -68,13 +68,13 @@ def strongest_links(rows: Rows, width: int) -> Links:
         for place in range(width):
             others[n, place] = n
         for entry in range(rows.starts[n], rows.starts[n + 1]):
-            place: Any = np.int64(entry) - np.int64(rows.starts[n])
-            if place >= width:
-                place = 0
-                for other in range(1, width):
-                    place = other if weights[n, other] < weights[n, place] else place
-            if rows.weights[entry] > weights[n, place]:
-                others[n, place], weights[n, place] = rows.others[entry], rows.weights[entry]
+            slot: Any = np.int64(entry) - np.int64(rows.starts[n])
+            if slot >= width:
+                slot = 0
+                for place in range(1, width):
+                    slot = place if weights[n, place] < weights[n, slot] else slot
+            if rows.weights[entry] > weights[n, slot]:
+                others[n, slot], weights[n, slot] = rows.others[entry], rows.weights[entry]
     return Links(others, weights)
 
 

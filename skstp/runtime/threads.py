@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
-from typing import TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import cv2
 from joblib import cpu_count, effective_n_jobs
@@ -20,6 +20,7 @@ _lock = threading.Lock()
 _holders = 0
 _restore = ExitStack()
 _native_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
+_free_turns: ContextVar[threading.Semaphore | None] = ContextVar("free_turns", default=None)
 thread_limit: ContextVar[Callable[[], int] | None] = ContextVar("thread_limit", default=None)
 """Gives the most threads that a call may use now, where several processes share the cores."""
 
@@ -53,23 +54,53 @@ def single_threaded() -> Iterator[None]:
                 _restore.close()
 
 
-def thread_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
-    """Yield ``function(item)`` in order, drawing items only a little ahead of the results."""
-    n_threads = count_threads(n_jobs)
+class _Turns:
+    """The right to work, of which nested calls of `thread_map` together have as many as the outermost asked for."""
+
+    def __init__(self, count: int) -> None:
+        self._is_nested = (inherited := _free_turns.get()) is not None
+        self._free = inherited or threading.Semaphore(count)
+
+    def run(self, function: Callable[[T], R], item: T) -> R:
+        _free_turns.set(self._free)
+        with self._free:
+            return function(item)
+
+    def wait_for(self, result: Callable[[], R]) -> R:
+        """Call a function that waits for other threads, and meanwhile leave them the caller's turn."""
+        if not self._is_nested:
+            return result()
+        self._free.release()
+        try:
+            return result()
+        finally:
+            self._free.acquire()
+
+
+def _map_in_turns(function: Callable[[T], R], items: Iterable[T], n_threads: int, n_turns: int) -> Iterator[R]:
     if n_threads == 1:
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(n_threads)
-    pending: deque[Future[R]] = deque()
+    pool, turns, pending = ThreadPoolExecutor(n_threads), _Turns(n_turns), deque[Future[R]]()
     try:
         for item in items:
-            pending.append(pool.submit(copy_context().run, function, item))
+            pending.append(pool.submit(copy_context().run, turns.run, function, item))
             if len(pending) > 2 * n_threads:
-                yield pending.popleft().result()
+                yield turns.wait_for(pending.popleft().result)
         while pending:
-            yield pending.popleft().result()
+            yield turns.wait_for(pending.popleft().result)
     finally:
-        pool.shutdown(cancel_futures=True)
+        turns.wait_for(partial(pool.shutdown, cancel_futures=True))
+
+
+def thread_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
+    """Yield ``function(item)`` in order, drawing items only a little ahead of the results."""
+    return _map_in_turns(function, items, n_threads := count_threads(n_jobs), n_threads)
+
+
+def side_by_side(*jobs: Callable[[], Any], n_jobs: int | None) -> list[Any]:
+    """Return what each of several functions gives."""
+    return list(thread_map(lambda job: job(), jobs, n_jobs))
 
 
 def map_videos(function: Callable[[T, int], R], videos: list[T], n_jobs: int | None) -> list[R]:
@@ -77,4 +108,4 @@ def map_videos(function: Callable[[T, int], R], videos: list[T], n_jobs: int | N
     n_threads = count_threads(n_jobs)
     across = max(1, min(n_threads, len(videos)))
     with single_threaded():
-        return list(thread_map(lambda video: function(video, n_threads // across), videos, across))
+        return list(_map_in_turns(lambda video: function(video, n_threads // across), videos, across, n_threads))

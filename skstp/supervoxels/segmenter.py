@@ -32,7 +32,7 @@ from skstp.supervoxels.fragments import cluster_cells
 from skstp.supervoxels.graph import Weights, paper_graph
 from skstp.supervoxels.linkage import cluster
 
-_N_SUPERPIXELS = 700
+_N_SUPERPIXELS = 1000
 AVERAGE_LINKAGE_ONLY = "backward_flow", "alpha_2hop", "alpha_col_t", "alpha_flow_t", "alpha_dis"
 
 
@@ -49,7 +49,7 @@ class SupervoxelSegmenter(VideoEstimator):
         ``"balanced"`` gives supervoxels of similar size, and the better over-segmentation. It does not use
         ``backward_flow``, ``alpha_2hop``, ``alpha_col_t``, ``alpha_flow_t`` or ``alpha_dis``. Of several linkages,
         all feed proposals, and the first gives `Hierarchy.labels` and the slice.
-    resolution : int or None, default 300
+    resolution : int or None, default 360
         Superpixels are found on frames of at most this many pixels on their longer side, or at full size for None.
         Larger values give finer outlines, and the time grows with the area. Try 200 to 640. Results come back at the
         input's size.
@@ -58,7 +58,7 @@ class SupervoxelSegmenter(VideoEstimator):
         values keep smaller objects. If it is None or less than ``resolution``, they work at that. Try 300 to 960.
     n_superpixels : int or "auto", default "auto"
         About how many superpixels SLIC finds in a frame. More follow outlines better, and slow every later step.
-        Try 300 to 2000. ``"auto"`` is 700, except for ``linkage="balanced"`` alone, which then takes 5400 tiny cells
+        Try 300 to 2000. ``"auto"`` is 1000, except for ``linkage="balanced"`` alone, which then takes 5400 tiny cells
         that need not be connected, for the best over-segmentation. It compares only their means, so ``compactness``,
         ``edges``, ``geodesic`` and all the alphas play no part in it.
     compactness : float, default 10.0
@@ -142,7 +142,7 @@ class SupervoxelSegmenter(VideoEstimator):
         self,
         *,
         linkage: str | tuple[str, ...] = "average",
-        resolution: int | None = 300,
+        resolution: int | None = 360,
         detail_resolution: int | None = 360,
         n_superpixels: int | str = "auto",
         compactness: float = 10.0,

@@ -4,7 +4,7 @@ from scipy.special import expit
 from sklearn.datasets import make_moons
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from skstp.learning.boosting import BoostedTrees
+from skstp.learning.boosting import BoostedTrees, _best_split, _pack
 from skstp.learning.crossfit import InSampleWarning, assign_folds, held_out_models
 
 
@@ -20,6 +20,21 @@ def test_it_is_as_accurate_as_scikit_learns_booster():
     train, test = (make_moons(3000, noise=0.3, random_state=seed) for seed in (0, 1))
     theirs = HistGradientBoostingClassifier(max_iter=30).fit(*train).score(*test)
     assert BoostedTrees().fit(*train).score(*test) > theirs - 0.01
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_split_is_that_of_a_search_over_all(seed):
+    rng = np.random.default_rng(seed)
+    bins, leaves = rng.integers(0, 32, (4, 300), np.uint8), rng.integers(0, 2, 300, np.uint32)
+    slopes, curvatures = rng.uniform(-1, 1, 300).astype(np.float32), rng.uniform(0, 0.25, 300).astype(np.float32)
+
+    def gain(split):
+        children = 2 * leaves + (bins[split[0]] > split[1])
+        return (np.bincount(children, slopes) ** 2 / (np.bincount(children, curvatures) + 5)).sum()
+
+    assert _best_split(bins, np.arange(4), *_pack(slopes, curvatures), leaves, 2, 5.0) == max(
+        np.ndindex(4, 31), key=gain
+    )
 
 
 def test_fractional_targets_give_their_mean():

@@ -8,7 +8,14 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
 
 from skstp.proposals.boxes import hold_ends, tube_boxes
-from skstp.proposals.diffusion import distance_to, spread_by_appearance, spread_in_space, spread_in_time
+from skstp.proposals.diffusion import (
+    _in_space,
+    distance_to,
+    spread,
+    spread_by_appearance,
+    spread_in_time,
+    spread_several,
+)
 from skstp.proposals.frame_regions import candidate_regions, cross_sections, lasting_flow
 from skstp.proposals.fusion import fuse, fuse_first
 from skstp.proposals.objectness_map import ObjectnessMap, RegionModel
@@ -173,14 +180,22 @@ def test_the_order_takes_the_middle_of_a_group_and_then_a_faint_object():
 
 def test_spreading_solves_its_linear_system():
     scene = scene_of(grid_hierarchy(random_video(0)))
-    data = np.random.default_rng(0).random(len(scene.area))
+    data = np.random.default_rng(0).random((len(scene.area), 3))
 
     def solved(rows):
         matrix = 0.8 * dense(rows)
-        return np.linalg.solve(np.eye(len(data)) - matrix, data * (1 - matrix.sum(axis=1)))
+        return np.linalg.solve(np.eye(len(data)) - matrix, data * (1 - matrix.sum(axis=1, keepdims=True)))
 
-    found = spread_in_space(scene, data, 0.8, 60), *spread_in_time(scene, data, 0.8)
-    np.testing.assert_allclose(found, [solved(rows) for rows in (scene.beside, scene.before, scene.after)], atol=1e-4)
+    np.testing.assert_allclose(_in_space(scene, data.astype(np.float32), 0.8, 60), solved(scene.beside), atol=1e-4)
+    in_time = (solved(scene.before) + solved(scene.after)) / 2
+    np.testing.assert_allclose(spread_in_time(scene, data[:, :2], 0.8), in_time[:, :2], atol=1e-4)
+
+
+def test_arrays_that_are_spread_together_do_not_mix():
+    scene = scene_of(grid_hierarchy(random_video(0)))
+    data, keeps = np.random.default_rng(0).random((4, len(scene.area))), [0.1, 0.5, 0.9, 0.7]
+    alone = [spread(scene, *each) for each in zip(data, keeps, strict=True)]
+    np.testing.assert_array_equal(spread_several(scene, list(data), keeps, 2), alone)
 
 
 def test_spreading_by_looks_keeps_colours_apart():

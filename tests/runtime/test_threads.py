@@ -1,4 +1,6 @@
 import multiprocessing
+import threading
+import time
 from contextvars import copy_context
 
 import cv2
@@ -30,6 +32,27 @@ def test_thread_map_keeps_the_order_and_reads_little_ahead(n_jobs):
     results = thread_map(lambda item: item * item, items, n_jobs)
     assert [next(results) for _ in range(4)] == [0, 1, 4, 9]
     assert next(items) < 12
+
+
+def test_nested_maps_work_on_no_more_threads_at_once_than_the_outer_one():
+    lock, working, counts = threading.Lock(), set(), []
+
+    def work(item):
+        with lock:
+            working.add(threading.get_ident())
+            counts.append(len(working))
+        time.sleep(0.002)
+        with lock:
+            working.remove(threading.get_ident())
+        return item
+
+    assert list(thread_map(lambda stop: sum(thread_map(work, range(stop), 2)), [5, 6, 7, 8], 2)) == [10, 15, 21, 28]
+    assert max(counts) == 2
+
+
+def test_an_error_in_a_nested_map_ends_both():
+    with pytest.raises(ZeroDivisionError):
+        list(thread_map(lambda item: list(thread_map(lambda other: item / other, range(9), 2)), range(9), 2))
 
 
 @pytest.mark.filterwarnings("error")
