@@ -90,14 +90,15 @@ def stages(_):
         ("decode, shrink, find cuts", ["windows.take"], 3 * (io.read_video(diving())[..., 0].size + pixels)),
         ("flow", ["estimate_flow"], (2 + 8) * pixels),
         ("SLIC", ["slic"], (3 + 2) * pixels),
-        ("maps and statistics", ["statistics.measure", "_change", "fit_camera", "_edge_map"], (3 + 8 + 2) * pixels),
+        ("maps and statistics", ["sum_pixels", "frame._change", "fit_camera", "_edge_map", "_across_frames"], (3 + 8 + 2) * pixels),
         ("borders and links", ["borders", "link_frames"], (6 + 8 + 4) * pixels),
         ("linkage", ["link"], 32 * edges),
         ("pair features and merges", ["_extract", "_apply"], 2 * graph),
         ("objectness", ["objectness.transform"], graph),
+        ("sources", ["sources.transform"], graph),
         (
             "pool and ranking",
-            ["sources.transform", "_pool", "rank", "further_tubes"],
+            ["_ranked"],
             graph + 1000 * len(hierarchy.superpixels) // 8,
         ),
     ]:

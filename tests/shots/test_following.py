@@ -176,10 +176,10 @@ def test_tubes_stop_at_cuts_and_shots_with_no_object_cost_no_pixel_work(monkeypa
 
 
 @pytest.mark.parametrize("window", [192, 12])
-def test_with_a_cache_no_correction_costs_pixel_work(tmp_path, monkeypatch, window):
-    pipe, boxes = pipeline(supervoxels__memory=tmp_path), only(ARC_TRUTH, 0, 20)
-    expected = follow(ARC, boxes, PIPE, window=window)
-    follow(ARC, only(ARC_TRUTH, 0), pipe, window=window)
+def test_with_the_cache_of_propose_no_correction_costs_pixel_work(tmp_path, monkeypatch, window):
+    pipe, boxes = skstp.load_pipeline(), only(ARC_TRUTH, 0, 20)
+    expected = follow(ARC, boxes, pipe, window=window)
+    skstp.propose(ARC, 1, pipe.set_params(supervoxels__memory=tmp_path), window=window)
     monkeypatch.setattr(analysis, "analyse_frame", None)
     assert_identical(follow(ARC, boxes, pipe, window=window, n_jobs=2), expected)
 
