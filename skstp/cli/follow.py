@@ -13,6 +13,7 @@ from skstp.cli.options import Overlay, TubeFormat
 from skstp.cli.pictures import picture_names, write_pictures
 from skstp.cli.progress import progress_bars
 from skstp.cli.propose import file_names, preset_file, run_settings
+from skstp.cli.startup import import_sklearn_alone
 from skstp.io.outputs import OutputFolder
 from skstp.io.run_record import Entry
 
@@ -108,6 +109,7 @@ def follow(
       skstp follow clip.mp4 --labels boxes.csv -o results
       skstp follow clip.mp4 --labels cvat.xml -o results --format cvat --cache .cache --overwrite
     """
+    import_sklearn_alone()
     from skstp.shots.following import objectness_of
 
     formats, labels = formats or [TubeFormat.CSV], labels.expanduser()

@@ -20,6 +20,7 @@ from skstp.cli.options import Overlay, TubeFormat
 from skstp.cli.pictures import MAX_SIDE, picture_names, write_pictures
 from skstp.cli.progress import progress_bars
 from skstp.cli.results import Workspace
+from skstp.cli.startup import import_sklearn_alone
 from skstp.io.outputs import OutputFolder
 
 if TYPE_CHECKING:
@@ -246,6 +247,7 @@ def propose(
       skstp propose clip.mp4 -o labels -n auto --format cvat
       skstp propose videos/ -o results --preset fast --json
     """
+    import_sklearn_alone()
     from skstp.cli.workers import VideoError, side_by_side
     from skstp.proposals.detector_sources import check_detection_files
 

@@ -29,6 +29,14 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "cv2", "numba", "sklearn", "scipy", "matplotlib", "jinja2", "optuna"}
 
 
+@pytest.mark.parametrize("line", ["propose clip.mp4 --stop 2", "follow videos/a.mp4 --labels labels/a.csv"])
+def test_the_commonest_commands_start_without_pandas_or_matplotlib(line):
+    result = run_skstp(*line.split(), python=["-X", "importtime"])
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert (result.returncode, "sklearn.base" in imported) == (0, True)
+    assert not imported & {"pandas.core", "matplotlib.figure"}
+
+
 @pytest.mark.parametrize("command", ["propose", "segment", "evaluate", "tune", "demo"])
 def test_each_command_has_examples_and_the_shared_options(cli, command):
     code, out, _ = cli(f"{command} --help")
