@@ -90,7 +90,11 @@ def stages(_):
         ("decode, shrink, find cuts", ["windows.take"], 3 * (io.read_video(diving())[..., 0].size + pixels)),
         ("flow", ["estimate_flow"], (2 + 8) * pixels),
         ("SLIC", ["slic"], (3 + 2) * pixels),
-        ("maps and statistics", ["sum_pixels", "frame._change", "fit_camera", "_edge_map", "_across_frames"], (3 + 8 + 2) * pixels),
+        (
+            "maps and statistics",
+            ["sum_pixels", "frame._change", "fit_camera", "_edge_map", "_across_frames"],
+            (3 + 8 + 2) * pixels,
+        ),
         ("borders and links", ["borders", "link_frames"], (6 + 8 + 4) * pixels),
         ("linkage", ["link"], 32 * edges),
         ("pair features and merges", ["_extract", "_apply"], 2 * graph),

@@ -52,7 +52,8 @@ def _open_frames(frames: list[Path]) -> Video:
     """Open a sequence's images. Labels count frames by these numbers, so a gap would shift all that follow it."""
     if all(path.stem.isdecimal() for path in frames):
         first = min(int(frames[0].stem), 1)
-        if gap := next((number for number, path in enumerate(frames, first) if int(path.stem) != number), None):
+        gap = next((number for number, path in enumerate(frames, first) if int(path.stem) != number), None)
+        if gap is not None:
             raise FileNotFoundError(f"{frames[0].parent} lacks the frame {gap}, or has the one before it twice.")
     return open_video(frames)
 

@@ -30,7 +30,7 @@ def read_numbers(path: Path, form: str, *, count: int | None = None) -> dict[int
     """
     rows: dict[int, list[float]] = {}
     for line, fields in read_rows(path).items():
-        if all(re.fullmatch(r"[-+]?\d+(\.\d*)?([eE][-+]?\d\d?)?", field) for field in fields[:count]):
+        if all(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", field) for field in fields[:count]):
             rows[line] = [float(field) for field in fields[:count]]
         elif rows or re.match(r"\W*\d", fields[0]):
             raise malformed(path, line, form)

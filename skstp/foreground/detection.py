@@ -13,6 +13,7 @@ PLAUSIBLE = 0.25
 """The first estimate of overlap below which a candidate gets no second one."""
 _EXEMPLARS = 256
 _NEIGHBOURS = (-3, -1, 1, 3)  # frames
+_SWALLOWED = 0.7  # the share of a better box that rules out a box which holds it
 _MOST_COVERED = 0.35
 _MISFIT = np.log(1.6)  # of aspect ratios
 _OBJECT_COST = 0.4  # the score that one more detection must bring
@@ -38,6 +39,7 @@ class Detections(NamedTuple):
 
 @kernel
 def _suppress(boxes: np.ndarray, frames: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Return the rows that stay, of boxes (n, 4) that are taken in ``order``: by frame, and then best first."""
     kept, first, count = np.empty(len(order), np.int64), 0, 0
     for candidate in order:
         if count and frames[candidate] != frames[kept[count - 1]]:
@@ -46,7 +48,7 @@ def _suppress(boxes: np.ndarray, frames: np.ndarray, order: np.ndarray) -> np.nd
         for earlier in kept[first:count]:
             shared = shared_area(boxes[candidate], boxes[earlier])
             covered += shared / area_of(boxes[candidate])
-            swallows |= shared > 0.7 * area_of(boxes[earlier])
+            swallows |= shared > _SWALLOWED * area_of(boxes[earlier])
         if covered < _MOST_COVERED and not swallows:
             kept[count] = candidate
             count += 1

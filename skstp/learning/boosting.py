@@ -22,7 +22,7 @@ _LARGEST_LEAF = 1e12  # no sum of such leaves overflows
 
 def _pack(slopes: np.ndarray, curvatures: np.ndarray) -> tuple[np.ndarray, float]:
     """Return each row's two derivatives in the halves of one integer, which one addition sums, and their unit."""
-    scale = np.float32(2**30 / max(len(slopes), 1))  # Neither is larger than 1, so no sum leaves its half.
+    scale = np.float32(2**30 / max(abs(slopes).sum(), curvatures.sum(), 1))  # so that no sum leaves its half
     return (np.rint(slopes * scale).astype(np.int64) << 32) + np.rint(curvatures * scale).astype(np.int64), 1 / float(
         scale
     )

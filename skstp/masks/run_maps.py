@@ -38,6 +38,8 @@ class RunMaps:
 
     def __getitem__(self, key: int | slice) -> Any:
         if isinstance(frames := range(len(self))[key], range):
+            if frames.step != 1:
+                raise ValueError("RunMaps takes only slices of consecutive frames.")
             runs = slice(self._firsts[frames.start], self._firsts[frames.stop])
             return RunMaps(self.labels[runs], self.lengths[runs], (len(frames), *self.shape[1:]))
         if (last := self._last)[0] != frames:

@@ -17,7 +17,7 @@ from skstp.pixels.neighbours import best_matches, reciprocal
 from skstp.pixels.statistics import PixelSums, Statistics, appearance_distances, statistics_of
 from skstp.pixels.stream import cached_pass, with_neighbours
 from skstp.runtime import progress
-from skstp.runtime.threads import side_by_side, thread_map
+from skstp.runtime.threads import run_together, thread_map
 from skstp.superpixels import Superpixels
 
 _EDGES = "spatial", "second_order", "temporal", "links"
@@ -107,8 +107,8 @@ def _across_frames(parts: dict[str, list[Any]], n_jobs: int) -> Arrays:
     """Number the superpixels across the video, and compare them. The parts are let go one by one."""
     offsets = _starts(parts["boxes"])
     within, between = np.column_stack([offsets[:-1]] * 2), np.column_stack([offsets[:-2], offsets[1:-1]])
-    rows = [_starts(parts["far_pairs"]), *[_starts([edges.pairs for edges in parts["spatial"]])] * 2]
-    detours = _join_shifted(parts.pop("detours"), np.column_stack(rows)[:-1])
+    far_starts, spatial_starts = _starts(parts["far_pairs"]), _starts([edges.pairs for edges in parts["spatial"]])
+    detours = _join_shifted(parts.pop("detours"), np.column_stack([far_starts, spatial_starts, spatial_starts])[:-1])
 
     def join_edges() -> tuple[Edges, Edges, np.ndarray]:
         spatial, links = _join(parts["spatial"], within, 3), _join(parts["links"], between, 2)
@@ -120,7 +120,7 @@ def _across_frames(parts: dict[str, list[Any]], n_jobs: int) -> Arrays:
         return statistics_of(sums, np.array(parts["camera"]), offsets)
 
     far_pairs = _join_shifted(parts.pop("far_pairs"), within)
-    statistics, (spatial, links, matches), maps = side_by_side(
+    statistics, (spatial, links, matches), maps = run_together(
         join_sums, join_edges, lambda: np.stack(parts.pop("labels")), n_jobs=n_jobs
     )
     near, far, in_time = appearance_distances(statistics, [spatial.pairs, far_pairs, matches], n_jobs)

@@ -1,6 +1,7 @@
 """The camera's share of the optical flow."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,16 @@ from skstp.runtime.jit import piece, vector_kernel
 
 _SAMPLES = 600
 _ROUNDS = 8
-_FASTEST, _PRECISION = 4096.0, 0.004  # the range of a median, and how closely it is found
+_FASTEST, _PRECISION = 4096.0, 0.004  # the range of a median, in pixels or their squares, and how closely it is found
+
+
+class _Grid(NamedTuple):
+    """The pixels at which the flow is sampled."""
+
+    pixels: np.ndarray  # their indices in the flattened frame
+    points: np.ndarray  # (3, n): x, y and 1
+    trust: np.ndarray
+    near_rim: np.ndarray  # 1 or 0
 
 
 @piece
@@ -45,33 +55,34 @@ def _least_squares(samples: np.ndarray, weights: np.ndarray, system: np.ndarray,
 
 
 @vector_kernel
-def _fit(flow: np.ndarray, pixels: np.ndarray, grid: np.ndarray, model: np.ndarray) -> None:
+def _fit(flow: np.ndarray, grid: _Grid, model: np.ndarray) -> None:
     """Start from the median flow near the rim. Each round discounts what the model misses by a shrinking tolerance."""
-    work, system, tolerance = np.empty((7, len(pixels))), np.empty((len(model[0]), len(grid))), 0.0
+    pixels, points, trust, near_rim = grid
+    work, system, tolerance = np.empty((7, len(pixels))), np.empty((len(points), len(points) + len(model))), 0.0
     samples, misses, weights = work[:5], work[5], work[6]  # The samples are x, y, 1, dx and dy.
     for row in range(len(samples)):
         for n in range(len(pixels)):
-            samples[row, n] = grid[row, n] if row < 3 else flow[pixels[n], row - 3]
+            samples[row, n] = points[row, n] if row < 3 else flow[pixels[n], row - 3]
     for axis in range(len(model)):
-        model[axis, 2] = _median(samples[3 + axis], grid[4])
+        model[axis, 2] = _median(samples[3 + axis], near_rim)
     for turn in range(_ROUNDS):
         for n in range(len(pixels)):
             across = model[0, 0] * samples[0, n] + model[0, 1] * samples[1, n] + model[0, 2] - samples[3, n]
             down = model[1, 0] * samples[0, n] + model[1, 1] * samples[1, n] + model[1, 2] - samples[4, n]
             misses[n] = across * across + down * down
-        tolerance = 0.75 * tolerance if turn else 2 * np.sqrt(abs(_median(misses, grid[2])))
+        tolerance = 0.75 * tolerance if turn else 2 * np.sqrt(abs(_median(misses, points[2])))
         for n in range(len(pixels)):
-            weights[n] = grid[3, n] / np.square(1 + misses[n] / max(0.09, tolerance * tolerance))
+            weights[n] = trust[n] / np.square(1 + misses[n] / max(0.09, tolerance * tolerance))
         _least_squares(samples, weights, system, model)
 
 
 @lru_cache(maxsize=8)
-def _grid(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the flat indices of a grid of pixels, and as rows their x, y, 1, the trust in each, and 1 near the rim."""
+def _grid(height: int, width: int) -> _Grid:
     step = max(1, int(np.sqrt(height * width / _SAMPLES)))
     ys, xs = np.mgrid[min(step, height) // 2 : height : step, min(step, width) // 2 : width : step].reshape(2, -1)
     rim = np.maximum(abs(2 * xs / width - 1), abs(2 * ys / height - 1))
-    return ys * width + xs, np.array([xs, ys, np.ones(len(xs)), 0.1 + rim**2, rim >= min(0.6, rim.max())])
+    near_rim = (rim >= min(0.6, rim.max())).astype(float)
+    return _Grid(ys * width + xs, np.array([xs, ys, np.ones(len(xs))]), 0.1 + rim**2, near_rim)
 
 
 def fit_camera(flow: np.ndarray) -> np.ndarray:
@@ -79,7 +90,7 @@ def fit_camera(flow: np.ndarray) -> np.ndarray:
 
     The fit is robust, and trusts the rim of the frame most, since a large object tends to fill the middle.
     """
-    _fit(flow.reshape(-1, 2), *_grid(*flow.shape[:2]), model := np.zeros((2, 3)))
+    _fit(flow.reshape(-1, 2), _grid(*flow.shape[:2]), model := np.zeros((2, 3)))
     return model
 
 

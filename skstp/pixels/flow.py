@@ -22,6 +22,7 @@ FLOWS = {
     "dis-fast": _DISSettings(1, 5, 8, 0),
 }
 _PATCH = 8
+_FASTEST = 100_000
 
 
 def _dis_flow(first: np.ndarray, second: np.ndarray, settings: _DISSettings) -> np.ndarray:
@@ -49,6 +50,9 @@ def estimate_flow(first: np.ndarray, second: np.ndarray, method: str | FlowFunct
     flow = np.array(method(first.copy(), second.copy()), np.float32, order="C")  # it may write to, or reuse, arrays
     if flow.shape != (*first.shape[:2], 2):
         raise ValueError(f"flow= must return the shape {(*first.shape[:2], 2)}; it gave {flow.shape}.")
-    if not np.isfinite(flow).all():
-        raise ValueError("flow= must return finite values, and gave NaN or infinity. Use 0 where motion is unknown.")
+    if not (largest := abs(flow).max()) <= _FASTEST:  # Some programs mark unknown motion by a huge number.
+        raise ValueError(
+            f"flow= must return finite values of at most {_FASTEST} pixels, and gave {largest:g}. "
+            "Use 0 where motion is unknown."
+        )
     return flow

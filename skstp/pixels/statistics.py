@@ -7,7 +7,7 @@ import numpy as np
 from skstp.pixels.edges import FULL_CONTRAST
 from skstp.pixels.slic import LIGHTNESS
 from skstp.runtime.jit import piece, vector_kernel
-from skstp.runtime.threads import side_by_side
+from skstp.runtime.threads import run_together
 
 COLOUR_BINS = 10
 FLOW_BINS = 9
@@ -17,6 +17,7 @@ STILL = 0.25  # pixels a frame; slower flow has no trustworthy direction, and co
 _LEVELS = np.arange(256)
 _CHROMA_BINS = ((_LEVELS - 128 + 55) // 11).clip(0, COLOUR_BINS - 1)
 _BIN_OF = np.array([_LEVELS * COLOUR_BINS // 256, _CHROMA_BINS + COLOUR_BINS, _CHROMA_BINS + 2 * COLOUR_BINS], np.uint8)
+_ODD_ROW_TRUST = 1e-3  # The change is measured in even rows. An odd row borrows that above it, for want of any other.
 _BIN_COSINES = np.cos(2 * np.pi / FLOW_BINS * np.arange(1, FLOW_BINS // 2 + 1)).astype(np.float32)
 
 
@@ -59,7 +60,7 @@ class Statistics(NamedTuple):
 class PixelSums(NamedTuple):
     """What is added up over the pixels of superpixels, with a row for each. `Statistics` explains the last three."""
 
-    sums: np.ndarray  # of 1, x, y, L, a, b, the flow, texture, motion boundary, change, and 1 where change is known
+    sums: np.ndarray  # of 1, x, y, L, a, b, the flow, texture, motion boundary, change times its trust, and that trust
     boxes: np.ndarray
     colour_counts: np.ndarray
     flow_sums: np.ndarray
@@ -88,7 +89,7 @@ def _sum_pixels(
     one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)  # unsigned indices need no test for being negative
     for y in range(height):
         _to_polar(flow[y], speeds, orientations)
-        x, is_sampled = np.uint64(0), 1 - (y & 1)
+        x, trust = np.uint64(0), _ODD_ROW_TRUST if y & 1 else 1.0
         while x < np.uint64(width):
             label, first = labels[y, x], x
             lightness = a = b = changed = np.int64(0)
@@ -108,7 +109,7 @@ def _sum_pixels(
             run = n, (n * (start + end - 1)) >> 1, n * y, lightness, a, b
             for column in range(6):
                 sums[label, column] += np.float32(run[column])
-            rest = dx, dy, edges, boundaries, np.float32(is_sampled * changed), np.float32(is_sampled * n)
+            rest = dx, dy, edges, boundaries, np.float32(trust * changed), np.float32(trust * n)
             for column in range(6):
                 sums[label, 6 + column] += rest[column]
             boxes[label, 0], boxes[label, 1] = min(np.int64(boxes[label, 0]), start), min(np.int64(boxes[label, 1]), y)
@@ -137,7 +138,7 @@ def centroids_of(found: PixelSums) -> np.ndarray:
 
 def statistics_of(found: PixelSums, cameras: np.ndarray, offsets: np.ndarray) -> Statistics:
     """Turn a video's sums into means. Frame t has the rows ``offsets[t]:offsets[t + 1]``, and ``cameras[t]`` (2, 3)."""
-    area, *sums, change, n_sampled = np.ascontiguousarray(found.sums.T)
+    area, *sums, change, trust = np.ascontiguousarray(found.sums.T)
     x, y, lightness, a, b, dx, dy, texture, motion_boundary = (each / area for each in sums)
     camera = np.repeat(cameras.transpose(1, 2, 0).astype(np.float32), np.diff(offsets), axis=2)
     own_flow = [
@@ -152,7 +153,7 @@ def statistics_of(found: PixelSums, cameras: np.ndarray, offsets: np.ndarray) ->
         own_flow=np.column_stack(own_flow),
         texture=texture,
         motion_boundary=motion_boundary,
-        change=change / n_sampled.clip(1) * np.float32(LIGHTNESS),
+        change=change / trust * np.float32(LIGHTNESS),
         colour_counts=found.colour_counts.astype(np.float32),
         flow_sums=found.flow_sums,
     )
@@ -209,5 +210,5 @@ def appearance_distances(statistics: Statistics, pairs: list[np.ndarray], n_jobs
     def of_means() -> list[np.ndarray]:
         return [(euclidean(statistics.colour, statistics.colour, each) / FULL_CONTRAST).clip(max=1) for each in pairs]
 
-    colours, flows, means = side_by_side(of_colours, of_flows, of_means, n_jobs=n_jobs)
+    colours, flows, means = run_together(of_colours, of_flows, of_means, n_jobs=n_jobs)
     return [list(each) for each in zip(means, colours, flows, strict=True)]

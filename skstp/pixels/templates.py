@@ -155,9 +155,8 @@ def _correlate(values: np.ndarray, corners: np.ndarray, strides: np.ndarray, wei
         total, first, step = np.int32(0), corners[window] * N_CHANNELS, strides[window] * N_CHANNELS
         for k in range(length):  # With the rows as the inner loop, the sum across a vector is taken only once.
             for row in range(ROWS):
-                total = np.int32(
-                    total + np.int32(values[np.uint64(first + row * step + k)] * weights[row * length + k])
-                )
+                value, weight = np.int32(values[np.uint64(first + row * step + k)]), weights[row * length + k]
+                total = np.int32(total + np.int32(value * weight))
         scores[window] = total
     return scores
 

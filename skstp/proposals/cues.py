@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter1d
 from skstp.pixels.analysis import Analysis
 from skstp.proposals.diffusion import distance_to, spread, spread_by_appearance, spread_in_space, spread_several
 from skstp.proposals.scene import Scene, colour_contrast, motion_contrast
-from skstp.runtime.threads import side_by_side
+from skstp.runtime.threads import run_together
 from skstp.table import FeatureTable
 
 
@@ -45,7 +45,7 @@ def objectness_cues(scene: Scene, analysis: Analysis, n_jobs: int) -> FeatureTab
     statistics, colour = analysis.statistics, colour_contrast(analysis)
     # The bottom of the frame often cuts through people, so it is no sample of the background.
     upper_rim = (scene.rim > 0) & (scene.boxes[:, 3] < scene.height)
-    by_both, by_colour, barrier = side_by_side(
+    by_both, by_colour, barrier = run_together(
         lambda: _enclosure(scene, analysis, motion_contrast(analysis) * colour),
         lambda: _enclosure(scene, analysis, colour * colour * colour),
         lambda: distance_to(upper_rim, analysis.spatial.pairs, colour, summed=False).clip(max=3),

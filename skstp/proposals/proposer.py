@@ -26,7 +26,7 @@ from skstp.proposals.sources import PrimSource, RegionTracker, ThresholdSource, 
 from skstp.proposals.template_tracker import TemplateTracker
 from skstp.runtime.estimator import Rule, integer, one_of
 from skstp.runtime.nested import NestedEstimator, with_current_parameters
-from skstp.runtime.threads import count_threads, map_videos, side_by_side, thread_map
+from skstp.runtime.threads import count_threads, map_videos, run_together, thread_map
 from skstp.tubes import Tubes
 
 _VOTED_ON = (ThresholdSource, RegionTracker, PrimSource)  # The tubes of any other source are kept as they are.
@@ -232,7 +232,7 @@ class TubeProposer(Proposer, NestedEstimator):
             sources = {name: each for name, each in parts.pooled.items() if type(each) in _WITHOUT_SUPERVOXELS}
             return objectness, _find_tubes(sources, objectness, n_jobs)
 
-        merges, (objectness, found) = side_by_side(partial(merge, leaves), begin, n_jobs=n_jobs)
+        merges, (objectness, found) = run_together(partial(merge, leaves), begin, n_jobs=n_jobs)
         return self._ranked(replace(objectness, merges=merges), found, parts, n_jobs)
 
     def _check_videos(self, hierarchies: list[Hierarchy]) -> None:

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
@@ -20,7 +20,7 @@ _lock = threading.Lock()
 _holders = 0
 _restore = ExitStack()
 _native_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
-_free_turns: ContextVar[threading.Semaphore | None] = ContextVar("free_turns", default=None)
+_turns: "ContextVar[_Turns | None]" = ContextVar("turns", default=None)
 thread_limit: ContextVar[Callable[[], int] | None] = ContextVar("thread_limit", default=None)
 """Gives the most threads that a call may use now, where several processes share the cores."""
 
@@ -58,17 +58,24 @@ class _Turns:
     """The right to work, of which nested calls of `thread_map` together have as many as the outermost asked for."""
 
     def __init__(self, count: int) -> None:
-        self._is_nested = (inherited := _free_turns.get()) is not None
-        self._free = inherited or threading.Semaphore(count)
+        self._outer = _turns.get()
+        self._free: threading.Semaphore = self._outer._free if self._outer else threading.Semaphore(count)
+        self.has_ended = False
+
+    def _is_wanted(self) -> bool:
+        return not self.has_ended and (self._outer is None or self._outer._is_wanted())
 
     def run(self, function: Callable[[T], R], item: T) -> R:
-        _free_turns.set(self._free)
+        """Call a function in a turn, unless an error or a Ctrl-C has ended this map or one around it."""
+        _turns.set(self)
         with self._free:
+            if not self._is_wanted():
+                raise CancelledError
             return function(item)
 
     def wait_for(self, result: Callable[[], R]) -> R:
         """Call a function that waits for other threads, and meanwhile leave them the caller's turn."""
-        if not self._is_nested:
+        if not self._outer:
             return result()
         self._free.release()
         try:
@@ -90,6 +97,7 @@ def _map_in_turns(function: Callable[[T], R], items: Iterable[T], n_threads: int
         while pending:
             yield turns.wait_for(pending.popleft().result)
     finally:
+        turns.has_ended = True
         turns.wait_for(partial(pool.shutdown, cancel_futures=True))
 
 
@@ -98,7 +106,7 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | Non
     return _map_in_turns(function, items, n_threads := count_threads(n_jobs), n_threads)
 
 
-def side_by_side(*jobs: Callable[[], Any], n_jobs: int | None) -> list[Any]:
+def run_together(*jobs: Callable[[], Any], n_jobs: int | None) -> list[Any]:
     """Return what each of several functions gives."""
     return list(thread_map(lambda job: job(), jobs, n_jobs))
 

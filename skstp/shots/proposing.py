@@ -95,13 +95,14 @@ def _shots(
     stream = windows(video, resolution=side, size=size, overlap=overlap, split_shots=split_shots, on_frame=on_frame)
 
     def tubes_of(window: Window, frames: Video, is_first: bool) -> Tubes:
-        segmenter, n_jobs = pipe[0], count_threads(pipe[0].n_jobs)
+        segmenter, middle, n_jobs = pipe[0], pipe[1:last], count_threads(pipe[0].n_jobs)
         in_two_steps = _can_link_later(pipe[:last], proposer)
         hierarchy = segmenter._leaves(frames, n_jobs) if in_two_steps else segmenter.transform([frames])[0]
         # A later step that needs pixels, such as a slice, must see them as in the Pipeline: not shrunk.
         original = open_video(video, start=window.first, stop=window.first + hierarchy.n_frames)
         hierarchy = replace(hierarchy, video=original, shrunk_video=frames)
-        step, middle = proposer if window.finish() and is_first else pooling, pipe[1:last]
+        is_whole_shot = window.finish() and is_first
+        step = proposer if is_whole_shot else pooling
         if in_two_steps:
             return step._predict_from_leaves(
                 hierarchy, lambda each: middle.transform([segmenter._link(each, n_jobs)])[0]

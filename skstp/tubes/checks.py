@@ -17,8 +17,8 @@ def check_boxes(boxes: Any) -> np.ndarray:
     corners = np.ascontiguousarray(boxes).view(np.complex64)
     with np.errstate(invalid="ignore", over="ignore"):  # The error below says more than NumPy's warning would.
         sizes = (corners[..., 1:] - corners[..., :1]).view(np.float32)
-    sound = ((sizes >= 0) & (sizes < np.inf)).view(np.uint16)[..., 0] == 0x0101
-    sound |= np.isnan(corners.view(np.float32)).view(np.uint32)[..., 0] == 0x01010101
+    sound = ((sizes >= 0) & (sizes < np.inf)).view(np.uint16)[..., 0] == 0x0101  # both flags are true
+    sound |= np.isnan(corners.view(np.float32)).view(np.uint32)[..., 0] == 0x01010101  # all four are
     if not sound.all():
         tube, frame = np.argwhere(~sound)[0]
         fault = "inverted" if np.isfinite(boxes[tube, frame]).all() else "not finite"

@@ -64,6 +64,7 @@ def test_lears_files_are_numbered_across_the_folders(root):
         "\ufeff1,3,4,5,6\r\n\r\n2,3,4,5,7",
         "1;3;4;5;6;\n;;;;\n2;3;4;5;7;\n",
         '"2", "3", "4", "5", "7"\n1\t3.0\t4\t5\t6',
+        "1 3 4 .5e1 6\n2 3 4 5 7",
         "frame x y w h\n1 3 4 5 6\n2 3 4 5 7",
     ],
 )

@@ -27,7 +27,7 @@ def test_sums_match_numpy():
         )
         own_flow = flow - camera_flow(camera, labels.shape)
         np.testing.assert_allclose(found.own_flow[k], own_flow[inside].mean(axis=0), atol=1e-5)
-        np.testing.assert_allclose(found.change[k], maps[2][inside[::2]].mean() * 100 / 255, rtol=1e-5)
+        np.testing.assert_allclose(found.change[k], maps[2][inside[::2]].mean() * 100 / 255, rtol=1e-3)
         np.testing.assert_allclose(
             [found.texture[k], found.motion_boundary[k]], [each[inside].mean() for each in maps[:2]], rtol=1e-5
         )
@@ -63,6 +63,21 @@ def test_flow_points_from_the_first_frame_to_the_second(method):
     frame = random_video(0, (1, 96, 128))[0]
     flow = estimate_flow(frame, np.roll(frame, (-2, 3), (0, 1)), method)
     np.testing.assert_allclose(np.median(flow, axis=(0, 1)), [3, -2], atol=0.25)
+
+
+@pytest.mark.parametrize("unknown", [np.nan, np.inf, 1e10, -1e20])
+def test_a_flow_with_marks_for_unknown_motion_is_refused(unknown):
+    frame, flow = np.zeros((4, 4, 3), np.uint8), np.zeros((4, 4, 2))
+    flow[1, 2] = unknown
+    with pytest.raises(ValueError, match="Use 0 where motion is unknown"):
+        estimate_flow(frame, frame, lambda *_: flow)
+
+
+def test_a_superpixel_in_an_odd_row_has_the_change_of_the_row_above():
+    labels, flat = np.arange(4, dtype=np.uint16).repeat(3).reshape(4, 3), np.zeros((4, 3), np.float32)
+    maps = flat, flat, np.array([[51] * 3, [255] * 3], np.uint8)
+    sums = sum_pixels(labels, np.zeros((4, 3, 3), np.uint8), np.dstack([flat, flat]), maps)
+    np.testing.assert_allclose(statistics_of(sums, np.zeros((1, 2, 3)), [0, 4]).change, [20, 20, 100, 100], rtol=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(24, 320), (320, 24), (1, 1), (2, 900)])

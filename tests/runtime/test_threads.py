@@ -8,7 +8,7 @@ import joblib
 import pytest
 from threadpoolctl import threadpool_info
 
-from skstp.runtime.threads import count_threads, single_threaded, thread_limit, thread_map
+from skstp.runtime.threads import count_threads, run_together, single_threaded, thread_limit, thread_map
 
 
 def thread_counts():
@@ -53,6 +53,17 @@ def test_nested_maps_work_on_no_more_threads_at_once_than_the_outer_one():
 def test_an_error_in_a_nested_map_ends_both():
     with pytest.raises(ZeroDivisionError):
         list(thread_map(lambda item: list(thread_map(lambda other: item / other, range(9), 2)), range(9), 2))
+
+
+def test_an_error_cancels_the_nested_work_of_other_threads():
+    done = []
+
+    def work_long():
+        return list(thread_map(lambda item: (time.sleep(0.01), done.append(item)), range(500), 2))
+
+    with pytest.raises(ZeroDivisionError):
+        run_together(lambda: time.sleep(0.05) or 1 / 0, work_long, n_jobs=2)
+    assert len(done) < 250
 
 
 @pytest.mark.filterwarnings("error")

@@ -23,7 +23,7 @@ class SeekIndex:
     """The keyframes of a file by their numbers, and a signature of each frame that was read. Threads may share it.
 
     Times do not give a frame's number, and a decoder that starts in the middle may drop or alter frames. So a frame
-    is only taken from a seek if it is the very one that was read under its number before.
+    is only taken from a seek if its time and a sample of its pixels are those that were read under its number.
     """
 
     def __init__(self) -> None:
