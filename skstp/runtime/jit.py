@@ -14,6 +14,7 @@ from skstp.runtime.kernel_cache import enable_caching
 
 F = TypeVar("F", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parents[1]
+INLINED: Any = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def _is_ours(function: Callable[..., Any]) -> bool:
@@ -48,7 +49,7 @@ def piece(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that kernels inline. It counts no references, so it may not allocate or return arrays."""
     # Kernels pass integers of fixed width where the signatures say int. Numba checks those calls, and mypy cannot.
     # Called from Python it stays a plain function, which saves compiling the code that unpacks its arguments.
-    return register_jitable(error_model="numpy", forceinline=True, no_cfunc_wrapper=True, _nrt=False)(function)
+    return register_jitable(**INLINED)(function)
 
 
 class _CompilationListener(event.Listener):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skstp.runtime.jit import piece
+from skstp.runtime.prefetch import prefetch
 
 EDGE = np.dtype(
     [
@@ -47,6 +48,12 @@ def find_edge(graph: Adjacency, a: int, b: int) -> int:
     while edge >= 0 and graph.edges[edge]["ends"][0] != a and graph.edges[edge]["ends"][0] != b:
         edge = graph.edges[edge]["collision"]  # The slot fixes the sum of the ends, so one end identifies it.
     return edge
+
+
+@piece
+def prefetch_slot(graph: Adjacency, edge: int) -> None:
+    """Start to load the place of an edge in the table."""
+    prefetch(graph.table, _slot(graph.edges[edge]["ends"][0], graph.edges[edge]["ends"][1]))
 
 
 @piece

@@ -6,11 +6,23 @@ import numpy as np
 
 from skstp.hierarchy import Tree
 from skstp.runtime.jit import kernel, piece
-from skstp.supervoxels.adjacency import Adjacency, attach, detach_all, find_edge, new_adjacency, register, unregister
+from skstp.runtime.prefetch import prefetch
+from skstp.supervoxels.adjacency import (
+    Adjacency,
+    attach,
+    detach_all,
+    find_edge,
+    new_adjacency,
+    prefetch_slot,
+    register,
+    unregister,
+)
 from skstp.supervoxels.balanced import balanced_cost
 from skstp.supervoxels.contacts import WORD, start_contacts, unite_contacts
 from skstp.supervoxels.graph import Graph
-from skstp.supervoxels.queue import REMOVED, Queue, key_of, new_queue, pop, push
+from skstp.supervoxels.queue import REMOVED, Queue, buckets_opened, key_of, list_heap, new_queue, pop, push
+
+_MERGES_AHEAD, _EDGES_AHEAD = 4096, 12
 
 
 class _Clusters(NamedTuple):
@@ -88,6 +100,34 @@ def _absorb(clusters: _Clusters, source: int, target: int) -> bool:
     return longer
 
 
+@piece
+def _look_ahead(graph: Adjacency, clusters: _Clusters, queue: Queue, node_of: np.ndarray, cursors: np.ndarray) -> None:
+    """Load what the next merges will read. One list must be walked link by link, but many can be walked at once."""
+    count = list_heap(queue, cursors)
+    for merge in range(count):
+        prefetch(graph.edges, cursors[merge])
+    for merge in range(count):
+        for side in range(2):
+            end = np.int64(graph.edges[cursors[merge]]["ends"][side])
+            prefetch(graph.heads, end)
+            prefetch(graph.degrees, end)
+            prefetch(clusters.spans, 2 * end)
+            prefetch(node_of, end)
+    for merge in range(count):
+        a, b = graph.edges[cursors[merge]]["ends"][0], graph.edges[cursors[merge]]["ends"][1]
+        cursors[merge] = graph.heads[b if graph.degrees[a] > graph.degrees[b] else a]
+        prefetch(graph.edges, cursors[merge] >> 1)
+    for _ in range(_EDGES_AHEAD):
+        for merge in range(count):
+            if cursors[merge] >= 0:
+                edge, side = cursors[merge] >> 1, cursors[merge] & 1
+                prefetch(queue.keys, edge)
+                prefetch(clusters.words, edge)
+                prefetch_slot(graph, edge)
+                cursors[merge] = graph.edges[edge]["next"][side]
+                prefetch(graph.edges, cursors[merge] >> 1)
+
+
 @kernel
 def _fill(edges: Graph, graph: Adjacency, clusters: _Clusters, queue: Queue) -> None:
     for edge in range(len(edges.pairs)):
@@ -105,13 +145,15 @@ def _fill(edges: Graph, graph: Adjacency, clusters: _Clusters, queue: Queue) -> 
 def _agglomerate(graph: Adjacency, clusters: _Clusters, queue: Queue, parents: np.ndarray, costs: np.ndarray) -> int:
     """Merge the cheapest pair until no edge is left, into ``parents`` and ``costs``. Return the number of nodes."""
     n_nodes = len(graph.heads)
-    node_of = np.arange(n_nodes)
+    node_of, cursors = np.arange(n_nodes), np.arange(_MERGES_AHEAD)
     # A longer span of frames moves a cluster's costs towards the penalty, so none can fall until merges cost that much.
     past_penalty = False
     while True:
-        edge = pop(queue)
+        n_opened, edge = buckets_opened(queue), pop(queue)
         if edge == REMOVED:
             return n_nodes
+        if buckets_opened(queue) != n_opened:
+            _look_ahead(graph, clusters, queue, node_of, cursors)
         if len(clusters.words) and not past_penalty and queue.keys[edge] >= key_of(clusters.penalty):
             past_penalty = True
             for waiting in range(len(queue.keys)):

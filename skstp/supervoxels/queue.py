@@ -80,6 +80,20 @@ def push(queue: Queue, item: int, key: int) -> None:
 
 
 @piece
+def list_heap(queue: Queue, items: np.ndarray) -> int:
+    """Write the items of the heap, which will be popped soon, to ``items`` as far as they fit. Return their number."""
+    count = min(queue.state[_HEAP_SIZE], len(items))
+    for place in range(count):
+        items[place] = queue.heap[place] & _ITEM_MASK
+    return count
+
+
+@piece
+def buckets_opened(queue: Queue) -> int:
+    return queue.state[_BUCKET]
+
+
+@piece
 def pop(queue: Queue) -> int:
     """Return the item with the least key (of equals, the least item), or REMOVED. The caller pushes or drops it."""
     state = queue.state
