@@ -96,7 +96,7 @@ def _street(rng: np.random.Generator, cutouts: list[Cutout]) -> list[_Actor]:
 
 def _arena(rng: np.random.Generator, cutout: Cutout) -> list[_Actor]:
     """Like objects seen from above, which turn as they go, keep together, and jostle."""
-    size = rng.uniform(np.sqrt(6), np.sqrt(60)) ** 2
+    size = np.exp(rng.uniform(np.log(4), np.log(60)))  # Small fish are lost unless many scenes have tiny objects.
     count, middle = rng.integers(2, 3 + min(8, int(100 // size))), np.array([_WIDTH, _HEIGHT]) / 2
     room = np.minimum(middle, size * np.sqrt(count) * rng.uniform(0.2, 1.2))
     spacing, followers = rng.uniform(0.45, 0.8), np.flatnonzero(rng.random(count - 1) < 0.5) + 1
