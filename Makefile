@@ -1,23 +1,18 @@
-# Each target sets up what it needs in a virtual environment. Only Python 3.11 or later must be installed.
+# Each target sets up what it needs in a virtual environment. Only Python 3.14 or later must be installed.
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-OLDEST = $(VENV)-oldest
 PYTEST_ARGS ?=
 
-.PHONY: demo test test-oldest lint docs clean
+.PHONY: demo test lint docs clean
 
 demo: $(VENV)/installed
 	$(BIN)/skstp demo --overwrite
 
+# The demo compiles the kernels once, where each worker of pytest would compile them for itself.
 test: $(VENV)/installed-test
-	$(call run_tests,$(VENV))
-
-# The lowest version of each direct dependency that pyproject.toml allows. Only uv can resolve that.
-test-oldest: $(VENV)/installed-dev
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
-	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct --editable '.[test]'
-	$(call run_tests,$(OLDEST))
+	$(BIN)/skstp demo --output build/warm-up --overwrite > /dev/null
+	$(BIN)/pytest --numprocesses 2 $(PYTEST_ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check
@@ -33,14 +28,8 @@ docs: $(VENV)/installed-docs
 clean:
 	rm -rf $(VENV) $(VENV)-* build docs/gallery
 
-# The demo compiles the kernels once, where each worker of pytest would compile them for itself.
-define run_tests
-$(1)/bin/skstp demo --output build/warm-up --overwrite > /dev/null
-$(1)/bin/pytest --numprocesses 2 $(PYTEST_ARGS)
-endef
-
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "skstp needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "skstp needs Python 3.14 or later: make PYTHON=python3.14")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml | $(BIN)/pip

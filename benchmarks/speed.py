@@ -131,7 +131,10 @@ def peers(_):
     results["OpenCV, 5 iterations"] = theirs["labels"], theirs["seconds"]
     table("SLIC", "ms a frame", "superpixels", "pixels on the wrong side, of the object's")
     for name, (labels, taken) in results.items():
-        size, error = np.mean([len(np.unique(each)) for each in labels]), np.mean(list(map(wrong, labels, masks)))
+        size, error = (
+            np.mean([len(np.unique(each)) for each in labels]),
+            np.mean(list(map(wrong, labels, masks, strict=True))),
+        )
         print(f"| {name} | {1000 * taken / len(frames):.1f} | {size:.0f} | {error:.3f} |")
 
     segmenter = skstp.load_pipeline("paper")["supervoxels"]

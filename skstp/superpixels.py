@@ -17,7 +17,7 @@ def resize_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Resize the last two axes without mixing values."""
     if labels.shape[-2:] == tuple(shape):
         return labels
-    rows, columns = map(nearest_indices, labels.shape[-2:], shape)
+    rows, columns = map(nearest_indices, labels.shape[-2:], shape, strict=True)
     return labels.take(columns, axis=-1).take(rows, axis=-2)
 
 

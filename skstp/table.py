@@ -21,12 +21,12 @@ class FeatureTable:
     values: np.ndarray
 
     @classmethod
-    def from_columns(cls, columns: Mapping[str, Any]) -> "FeatureTable":
+    def from_columns(cls, columns: Mapping[str, Any]) -> FeatureTable:
         # Each column stays contiguous, which is the layout that the trees read.
         return cls(tuple(columns), np.array(list(columns.values()), np.float32).T)
 
     @classmethod
-    def concatenate(cls, tables: Sequence["FeatureTable"]) -> "FeatureTable":
+    def concatenate(cls, tables: Sequence[FeatureTable]) -> FeatureTable:
         """Return the rows of several tables, with the columns of the first."""
         return cls(tables[0].names, np.concatenate([table.select(tables[0].names) for table in tables]))
 
@@ -36,7 +36,7 @@ class FeatureTable:
     def __getitem__(self, name: str) -> np.ndarray:
         return self.select([name])[:, 0]
 
-    def take(self, rows: np.ndarray) -> "FeatureTable":
+    def take(self, rows: np.ndarray) -> FeatureTable:
         """Return the table of some rows."""
         return FeatureTable(self.names, self.values[rows])
 

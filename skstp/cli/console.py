@@ -67,7 +67,7 @@ def table(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> list[str]:
     """Return aligned lines: the first column to the left, and the others to the right."""
     cells = [header, *([f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows)]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths, strict=True)]) for row in cells]
 
 
 def print_result(as_json: bool, result: dict[str, Any], lines: Iterable[str]) -> None:

@@ -131,7 +131,7 @@ def _parse_setting(setting: str) -> tuple[str, Any]:
         raise typer.BadParameter(f"{setting!r} is not NAME=VALUE", param_hint="--set")
     try:
         return name.strip(), ast.literal_eval(text.strip())
-    except (ValueError, SyntaxError):  # a bare word, as in linkage=balanced
+    except ValueError, SyntaxError:  # a bare word, as in linkage=balanced
         return name.strip(), text.strip()
 
 

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, nullcontext, suppress
 from multiprocessing.connection import wait
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 
@@ -20,8 +20,6 @@ from skstp.cli.console import describe_error, short_messages
 from skstp.cli.progress import VideoBars
 from skstp.runtime.progress import listen
 from skstp.runtime.threads import count_threads, single_threaded, thread_limit
-
-R = TypeVar("R")
 
 MAX_WORKERS = 8  # Each holds a window of frames. Further cores work within the videos.
 # A fork starts with the libraries loaded, and shares their memory. Only on Linux do the system's libraries allow it.
@@ -34,7 +32,7 @@ class VideoError(ValueError):
     exit_code = 1
 
 
-def _attempt(task: Callable[[], R]) -> R | VideoError:
+def _attempt[R](task: Callable[[], R]) -> R | VideoError:
     try:
         return task()
     except Exception as error:
@@ -107,7 +105,7 @@ class _Worker:
     def receive(self, name: str) -> tuple[str, Any]:
         try:
             kind, content = self.pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.process.join()
             return "result", VideoError(
                 f"The process that worked on {name} ended with the code {self.process.exitcode}. "
@@ -180,9 +178,7 @@ class _Pool:
             worker.pipe.close()
 
 
-def side_by_side(
-    tasks: Sequence[Callable[[], R]], names: Sequence[str], n_jobs: int
-) -> Generator[R | VideoError, None, None]:
+def side_by_side[R](tasks: Sequence[Callable[[], R]], names: Sequence[str], n_jobs: int) -> Generator[R | VideoError]:
     """Yield the result of each video's task in order, or why it failed. Close the iterator to stop the work.
 
     A task must be picklable. It asks for all of ``n_jobs``, and gets the threads that the other videos leave.
@@ -195,7 +191,7 @@ def side_by_side(
         yield from map(pool.result, range(len(tasks)))
 
 
-def all_side_by_side(tasks: Sequence[Callable[[], R]], names: Sequence[str], n_jobs: int) -> list[R]:
+def all_side_by_side[R](tasks: Sequence[Callable[[], R]], names: Sequence[str], n_jobs: int) -> list[R]:
     """Return the results of `side_by_side`, or stop at the first video that fails."""
     results = []
     with closing(side_by_side(tasks, names, n_jobs)) as outcomes:

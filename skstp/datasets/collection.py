@@ -15,8 +15,8 @@ from skstp.io.video import open_video
 from skstp.model_selection.splits import group_folds
 from skstp.tubes import Tubes
 
-Missing = Literal["raise", "skip"]
-Root = str | os.PathLike[str]
+type Missing = Literal["raise", "skip"]
+type Root = str | os.PathLike[str]
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".ppm")
 N_GROUP_FOLDS = 3
 

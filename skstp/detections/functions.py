@@ -13,7 +13,7 @@ from skstp.networks.network import Memory
 from skstp.pixels.identity import identify
 from skstp.runtime import progress
 
-Function = Callable[[np.ndarray], Any]
+type Function = Callable[[np.ndarray], Any]
 
 
 def call_detector(detector: Function, frame: np.ndarray) -> FrameDetections:

@@ -25,10 +25,10 @@ class FrameDetections(NamedTuple):
     names: np.ndarray
     runs: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "FrameDetections":
+    def take(self, rows: np.ndarray) -> FrameDetections:
         return FrameDetections(*(column[rows] for column in self))
 
-    def distinct(self, min_score: float, frame_shape: tuple[int, ...]) -> "FrameDetections":
+    def distinct(self, min_score: float, frame_shape: tuple[int, ...]) -> FrameDetections:
         """Return the likely detections, best first and cut to the frame, without those that repeat a better one."""
         found = self._replace(boxes=self.boxes.clip(0, frame_shape[1::-1] * 2).astype(np.float32))
         found = found.take((found.scores >= min_score) & (box_area(found.boxes) > 0))

@@ -26,7 +26,7 @@ class Keyframe(NamedTuple):
     found: FrameDetections
     colours: np.ndarray
 
-    def above(self, min_score: float) -> "Keyframe":
+    def above(self, min_score: float) -> Keyframe:
         is_kept = self.found.scores >= min_score
         return Keyframe(self.frame, self.found.take(is_kept), self.colours[is_kept])
 
@@ -62,7 +62,7 @@ def _tracklets(keyframes: Sequence[Keyframe], superpixels: Superpixels, flow: np
     """Chain the detections that plainly follow each other, once the flow has carried each to the next keyframe."""
     times, found = [each.frame for each in keyframes], concatenate(each.found for each in keyframes)
     steps = np.repeat(np.arange(len(times)), [len(each.colours) for each in keyframes])
-    spans = list(map(range, times, [*times[1:], times[-1]]))
+    spans = list(map(range, times, [*times[1:], times[-1]], strict=True))
     motions = [box_motion(superpixels, flow, box, spans[step]) for box, step in zip(found.boxes, steps, strict=True)]
     colours = _COLOUR_SCALE * np.concatenate([each.colours for each in keyframes])
     return find_tracklets(Detections(steps, found.boxes, found.scores, colours), np.reshape(motions, (-1, 2)))

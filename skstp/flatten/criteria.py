@@ -15,7 +15,7 @@ from skstp.pixels.identity import identify
 from skstp.pixels.stream import onward_flow, with_neighbours
 from skstp.runtime.progress import report
 
-Scorer = Callable[[np.ndarray], np.ndarray]
+type Scorer = Callable[[np.ndarray], np.ndarray]
 SCORERS: dict[str, Scorer] = {"objectness": objectness, "person": Detector("person"), "car": Detector("car")}
 _SCORE_CUTS = 1 - 0.5 ** np.arange(1, 6)  # 1/2, 3/4, ... 31/32 of the frame's range
 

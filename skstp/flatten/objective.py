@@ -29,10 +29,10 @@ class Problem(NamedTuple):
     alpha: np.ndarray
     beta: sparse.csr_array
 
-    def weighted(self, sigma: float) -> "Problem":
+    def weighted(self, sigma: float) -> Problem:
         return self._replace(beta=self.beta * sigma)
 
-    def subset(self, stays: np.ndarray) -> "Problem":
+    def subset(self, stays: np.ndarray) -> Problem:
         """Return the problem without some nodes, whose children pass to the nearest ancestor that stays."""
         parents, present = self.parents[stays], np.append(stays, True)
         while (orphans := ~present[parents]).any():

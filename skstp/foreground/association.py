@@ -94,7 +94,7 @@ def link_costs(detections: Detections, tracks: list[Track], max_gap: int) -> tup
     by_start = np.argsort(heads.frame, kind="stable")
     low, high = (np.searchsorted(heads.frame[by_start], tails.frame + step) for step in (1, max_gap + 1))
     earlier = np.repeat(np.arange(len(tracks)), high - low)
-    later = by_start[np.concatenate(list(map(np.arange, low, high)))]
+    later = by_start[np.concatenate(list(map(np.arange, low, high, strict=True)))]
     a, b = TrackEnds(*(values[earlier] for values in tails)), TrackEnds(*(values[later] for values in heads))
 
     gap, size = (b.frame - a.frame)[:, None], (a.size + b.size) / 2

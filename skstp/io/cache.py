@@ -14,7 +14,7 @@ import numpy as np
 
 from skstp.io.atomic import atomic_path
 
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 _DECODERS = "av", "pillow", "tifffile"
 
 

@@ -18,7 +18,7 @@ from skstp.io.video import open_video
 _IMAGE_SUFFIXES = {"libsvx": ".png", "libsvx-ppm": ".ppm"}
 _MAX_WRITTEN_LEVELS = 32  # GBH has 21 levels, and they all stay; a binary tree has tens of thousands
 
-Levels = dict[str, np.ndarray | LevelFolder]
+type Levels = dict[str, np.ndarray | LevelFolder]
 
 
 def _existing(source: str | os.PathLike[str]) -> Path:

@@ -45,7 +45,7 @@ class Entry(NamedTuple):
     sha256: dict[str, str] | None
 
     @classmethod
-    def of(cls, path: Path, writer: str) -> "Entry":
+    def of(cls, path: Path, writer: str) -> Entry:
         return cls(writer, {name: _checksum(file) for name, file in files_below(path).items()})
 
 
@@ -74,7 +74,7 @@ class RunRecord:
     video: str | None = None
 
     @classmethod
-    def read(cls, folder: Path) -> "RunRecord":
+    def read(cls, folder: Path) -> RunRecord:
         """Return the record of a folder, without the entries that are gone. It is empty if there is none."""
         if not os.path.lexists(path := folder / RECORD):
             return cls()
@@ -88,7 +88,7 @@ class RunRecord:
             if not all(isinstance(entry.sha256, dict | None) for entry in entries.values()):
                 raise TypeError("checksums must be given by name")
             settings, video = dict(stored["settings"]), stored.get("video") and str(stored["video"])
-        except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError, IsADirectoryError):
+        except json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError, IsADirectoryError:
             raise ValueError(f"{path} is damaged, or is not skstp's. Move it away, or write somewhere else.") from None
         except ValueError as error:
             raise ValueError(f"Cannot read {path}: {error}") from None

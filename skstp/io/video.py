@@ -86,12 +86,12 @@ class Video:
         return f"Video({self.name!r}{chosen}{f', crop {self.crop}' if self.crop else ''})"
 
     @property
-    def uncropped(self) -> "Video":
+    def uncropped(self) -> Video:
         """A handle on the same frames, whole."""
         return replace(self, crop=None) if self.crop else self
 
     @property
-    def whole(self) -> "Video":
+    def whole(self) -> Video:
         """A handle on all of the source, in time and in space."""
         return replace(self, start=0, stop=None, stride=1, crop=None)
 
@@ -209,7 +209,7 @@ def check_crop(crop: Any) -> Crop:
     """Return a crop as four integers."""
     try:
         x0, y0, x1, y1 = (int(number) if number == int(number) else -1 for number in crop)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         x0 = y0 = x1 = y1 = -1
     if not (0 <= x0 < x1 and 0 <= y0 < y1):
         raise ValueError(

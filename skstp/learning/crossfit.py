@@ -2,10 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
-
-M = TypeVar("M")
-T = TypeVar("T")
+from typing import Any
 
 
 class InSampleWarning(UserWarning):
@@ -21,7 +18,7 @@ def assign_folds(videos: Iterable[int], groups: Any, n_videos: int, n_folds: int
     return {index: turns.setdefault(names[index], len(turns)) % n_folds for index in videos}
 
 
-def held_out_models(
+def held_out_models[M, T](
     examples: Mapping[int, T], folds: Mapping[int, int], fit: Callable[[list[T]], M | None], whole: M
 ) -> dict[int, M]:
     """Return for each video a model that is fitted on the examples of the other folds.

@@ -37,7 +37,7 @@ class Windows(NamedTuple):
     overlaps: np.ndarray  # each one's IoU with its best object
 
     @classmethod
-    def join(cls, parts: list["Windows"]) -> "Windows":
+    def join(cls, parts: list[Windows]) -> Windows:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from skstp.masks.lazy import TubeMask
 
-Crop = tuple[int, int, int, int]
+type Crop = tuple[int, int, int, int]
 """``x0, y0, x1, y1`` of a rectangle in a frame, with exclusive ends."""
 
 

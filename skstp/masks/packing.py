@@ -104,7 +104,7 @@ class MaskStore(ArrayStore):
         self._last_used = tuple(used.items())[-_SLOTS_IN_MEMORY:]
         return masks
 
-    def keep(self, masks: Sequence[TubeMask], frames: range) -> list["StoredMask"]:
+    def keep(self, masks: Sequence[TubeMask], frames: range) -> list[StoredMask]:
         """Store these frames of some masks, and return handles on them."""
         groups = defaultdict(list)
         for index, mask in enumerate(masks):

@@ -17,7 +17,7 @@ class RunMaps:
         self._last: tuple[int, Any] = -1, None  # All the tubes of a frame ask for its map in turn.
 
     @classmethod
-    def of(cls, maps: "np.ndarray | RunMaps") -> "RunMaps":
+    def of(cls, maps: np.ndarray | RunMaps) -> RunMaps:
         if isinstance(maps, RunMaps):
             return maps
         labels, lengths, is_first = [], [], np.ones(maps.shape[1:], bool)

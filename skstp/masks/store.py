@@ -11,7 +11,7 @@ import numpy as np
 
 from skstp.masks.archiving import new_archive, write_arrays
 
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 _IN_MEMORY = 16 * 2**20
 
 

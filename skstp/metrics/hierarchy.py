@@ -12,7 +12,7 @@ from skstp.pixels.overlap import areas_inside
 from skstp.runtime.jit import kernel
 from skstp.tubes import Tubes
 
-Average = Literal["frames", "objects"]
+type Average = Literal["frames", "objects"]
 
 
 @kernel

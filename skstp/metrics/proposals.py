@@ -8,7 +8,7 @@ import numpy as np
 from skstp.metrics.overlap import average_overlap
 from skstp.metrics.pairing import check_count, pair_videos, pool_objects
 
-Overlap = Callable[[Any, Any], np.ndarray]
+type Overlap = Callable[[Any, Any], np.ndarray]
 
 
 class Curves(NamedTuple):

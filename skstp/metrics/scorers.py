@@ -17,8 +17,8 @@ from skstp.metrics.proposals import Overlap, corloc, mbao
 from skstp.metrics.segmentation import DAVIS_PROPOSALS, j_and_f
 from skstp.metrics.tracking import hota, idf1
 
-Scorer = Callable[[Any, Any, Any], float]
-Count = int | Literal["auto"] | None
+type Scorer = Callable[[Any, Any, Any], float]
+type Count = int | Literal["auto"] | None
 
 # scikit-learn hands all the scorers of one fold the same caller, and drops it after them, which empties this again.
 _PREDICTIONS: WeakKeyDictionary[Any, dict[Count, Any]] = WeakKeyDictionary()

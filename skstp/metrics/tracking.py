@@ -47,8 +47,8 @@ class TrackingCounts(NamedTuple):
     association: np.ndarray = np.zeros(len(HOTA_THRESHOLDS))  # summed over those matches
     identity_matches: int = 0
 
-    def plus(self, other: "TrackingCounts") -> "TrackingCounts":
-        return TrackingCounts(*map(add, self, other))
+    def plus(self, other: TrackingCounts) -> TrackingCounts:
+        return TrackingCounts(*map(add, self, other, strict=True))
 
     def scores(self) -> TrackingScores:
         if not self.n_true:

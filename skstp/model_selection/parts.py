@@ -24,7 +24,7 @@ from skstp.runtime.estimator import as_tuple
 from skstp.runtime.nested import NestedEstimator
 from skstp.supervoxels.segmenter import AVERAGE_LINKAGE_ONLY, SupervoxelSegmenter
 
-Space = dict[str, Any]
+type Space = dict[str, Any]
 
 
 def _segmenter(segmenter: SupervoxelSegmenter) -> Space:

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils import check_random_state
 
-Splits = list[tuple[np.ndarray, np.ndarray]]
+type Splits = list[tuple[np.ndarray, np.ndarray]]
 
 
 def per_class_split(classes: Sequence[str], n_train: int = 5, *, random_state: Any = 0) -> Splits:

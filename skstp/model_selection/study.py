@@ -21,7 +21,7 @@ from skstp.model_selection.objective import VideoObjective, hierarchy_options
 from skstp.model_selection.parts import list_parts
 from skstp.model_selection.start import Start
 
-Storage = str | os.PathLike[str] | optuna.storages.BaseStorage | None
+type Storage = str | os.PathLike[str] | optuna.storages.BaseStorage | None
 FORMAT_VERSION = 2
 # These change no score, or list parts whose parameters are each named as well.
 _NO_SETTINGS = ("memory", "n_jobs", "verbose", "steps", "sources")

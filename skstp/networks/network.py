@@ -18,7 +18,7 @@ from skstp.io.cache import Arrays, cached
 from skstp.networks.hub import CONFIG, WEIGHTS, find_model
 from skstp.runtime.estimator import Rule, one_of
 
-Memory = str | os.PathLike[str] | None
+type Memory = str | os.PathLike[str] | None
 DEVICE = Rule(lambda value: isinstance(value, str), "'auto', or a device of PyTorch such as 'cpu' or 'cuda:0'")
 PRECISION = one_of("auto", "float32", "bfloat16")
 _MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # of ImageNet
@@ -48,8 +48,7 @@ def _choose_dtype(precision: str, device: Any) -> Any:
     import torch
 
     if precision == "auto":  # bfloat16 is slower than float32 on a processor that has to emulate it
-        capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # older releases cannot tell
-        is_native = device.type == "cpu" and capabilities.get("avx512_bf16")
+        is_native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
         precision = "bfloat16" if is_native else "float32"
     return getattr(torch, precision)
 
@@ -69,7 +68,7 @@ def _quiet() -> Iterator[None]:
 
 
 @lru_cache(4)
-def _load(network: "Network") -> Loaded:
+def _load(network: Network) -> Loaded:
     folder = find_model(network.model, network.model_type)
     device = _choose_device(network.device)
     dtype = _choose_dtype(network.precision, device)

@@ -54,7 +54,7 @@ class Analysis:
         return f"Analysis({len(self.statistics.area)} superpixels, {len(self.spatial.pairs)} spatial edges)"
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Analysis":
+    def from_arrays(cls, arrays: Arrays) -> Analysis:
         edges = {name: Edges(arrays[f"{name}_pairs"], arrays[f"{name}_values"]) for name in _EDGES}
         return cls(Statistics(*(arrays[name] for name in Statistics._fields)), detours=arrays["detours"], **edges)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-FlowFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
+type FlowFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class _DISSettings(NamedTuple):

@@ -16,7 +16,7 @@ from skstp.pixels.slic import slic
 from skstp.pixels.statistics import PixelSums, centroids_of, sum_pixels
 from skstp.pixels.stream import Trio, onward_flow
 
-FrameFunction = Callable[[np.ndarray], np.ndarray]
+type FrameFunction = Callable[[np.ndarray], np.ndarray]
 MAX_SUPERPIXELS = 2**16
 _LEAST_SAMPLED = 60  # the mean area of superpixels from which a quarter of their pixels gives their links
 _IDENTITY, _EVEN_ROWS = np.eye(2, 3), np.array([1, 2, 1])

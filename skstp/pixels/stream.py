@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,11 +11,10 @@ from skstp.io.video import Video
 from skstp.pixels.flow import FlowFunction, estimate_flow
 from skstp.pixels.identity import identify
 
-T = TypeVar("T")
-Trio = tuple[T | None, T, T | None]
+type Trio[T] = tuple[T | None, T, T | None]
 
 
-def with_neighbours(frames: Iterable[T]) -> Iterator[Trio[T]]:
+def with_neighbours[T](frames: Iterable[T]) -> Iterator[Trio[T]]:
     """Yield each frame between the one before and the one after it, which are None at the ends."""
     before = current = None
     for after in chain(frames, [None]):

@@ -1,6 +1,6 @@
 """The colours of tubes, the same in every kind of picture."""
 
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 WHITE: Colour = (255, 255, 255)
 # Bright, so that they show on footage and carry black text. White is kept for the ground truth.

@@ -58,7 +58,7 @@ def _tint(image: np.ndarray, plain: np.ndarray, patch: Patch, colour: Colour) ->
 
 def _shrunk(patch: Patch, frame_shape: tuple[int, ...], shape: tuple[int, int]) -> Patch:
     """Return the patch in a smaller picture of the frame, so that a mask is never drawn at the frame's size."""
-    rows, columns = map(_nearest_indices, frame_shape, shape)
+    rows, columns = map(_nearest_indices, frame_shape, shape, strict=True)
     top, bottom = np.searchsorted(rows, [patch.top, patch.top + len(patch.rows)]).tolist()
     left, right = np.searchsorted(columns, [patch.left, patch.left + len(patch.columns)]).tolist()
     rows, columns = patch.rows[rows[top:bottom] - patch.top], patch.columns[columns[left:right] - patch.left]

@@ -13,7 +13,7 @@ import numpy as np
 
 from skstp.runtime.threads import count_threads
 
-Append = Callable[[np.ndarray], None]
+type Append = Callable[[np.ndarray], None]
 LONGEST_SIDE = 8190  # H.264's highest level ends at about 8K
 SHORTEST_SIDE = 16
 # OpenCV converts with the matrix of BT.601. The primaries and the curve are those of sRGB frames.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +12,10 @@ from skstp.io.video import Video, open_video
 from skstp.tubes import Tubes
 from skstp.tubes.ids import with_distinct_ids
 
-T = TypeVar("T")
 _USUAL_FPS = 25.0
 
 
-def check_record(record: Any, kind: type[T]) -> T:
+def check_record[T](record: Any, kind: type[T]) -> T:
     if not isinstance(record, kind):
         raise TypeError(
             f"Expected the {kind.__name__} of one video; got a {type(record).__name__}. "

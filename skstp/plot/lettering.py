@@ -1,4 +1,4 @@
-"""Text as an image. Pillow writes it, since OpenCV 4 can write only ASCII."""
+"""Text as an image."""
 
 from functools import lru_cache
 from importlib.util import find_spec

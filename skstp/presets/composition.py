@@ -14,7 +14,7 @@ _POSES = 24  # frames of a cut-out, which are played back and forth
 _LOOSENESS = 0.08  # the most that a side of a box stands off, as a share of the box
 _UPRIGHT = 1.8  # the least height over width of what walks in a street
 
-Cutout = list[np.ndarray]
+type Cutout = list[np.ndarray]
 
 
 class Material(NamedTuple):

@@ -54,7 +54,7 @@ class SupervoxelPairs:
         return f"SupervoxelPairs({len(self)} pairs of {self.labels.max() + 1} supervoxels)"
 
 
-PairFunction = Callable[[SupervoxelPairs], Any]
+type PairFunction = Callable[[SupervoxelPairs], Any]
 
 
 def add_columns(columns: dict[str, np.ndarray], function: PairFunction, level: SupervoxelPairs) -> None:

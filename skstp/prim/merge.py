@@ -18,7 +18,7 @@ from skstp.runtime.estimator import RANDOM_STATE, Rule, integer, one_of
 from skstp.runtime.nested import NestedEstimator
 from skstp.runtime.threads import single_threaded
 
-Examples = tuple[np.ndarray, np.ndarray]
+type Examples = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

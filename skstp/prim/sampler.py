@@ -31,7 +31,7 @@ class Growth(NamedTuple):
         full_duration: bool | None,
         stop_draw: str,
         largest: float = np.inf,
-    ) -> "Growth":
+    ) -> Growth:
         """Return the rules for a video, given ``sizes`` and ``largest`` as shares of it."""
         volume, draw_once = hierarchy.superpixels.maps.size, stop_draw == "proposal"
         return cls(sizes * volume, hierarchy.n_frames, bool(full_duration), draw_once, float(largest * volume))

@@ -34,7 +34,7 @@ from skstp.tubes import Tubes, box_iou
 _ROWS = 6000  # from each video, so that long ones do not outweigh short ones
 _FRAMES = 8  # of a video, whose regions are training examples
 
-Examples = tuple[FeatureTable, np.ndarray]
+type Examples = tuple[FeatureTable, np.ndarray]
 
 
 class _Truth(NamedTuple):

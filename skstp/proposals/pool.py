@@ -55,7 +55,7 @@ class TubePool:
     changing_share: np.ndarray  # of its superpixels, that differ from the frames around them by more than noise
     moving_share: np.ndarray  # of its superpixels, whose flow is not the camera's
     region_scores: np.ndarray
-    main: "TubePool | None" = None  # of a further batch: the pool that it is compared with
+    main: TubePool | None = None  # of a further batch: the pool that it is compared with
 
     def __len__(self) -> int:
         return len(self.boxes)

@@ -32,7 +32,7 @@ class FrameRegions(NamedTuple):
         return scene.frames[self.members[self.starts[:-1]]]
 
     @classmethod
-    def join(cls, parts: list["FrameRegions"]) -> "FrameRegions":
+    def join(cls, parts: list[FrameRegions]) -> FrameRegions:
         sizes = np.concatenate([np.diff(part.starts) for part in parts])
         return cls(np.append(0, np.cumsum(sizes)), np.concatenate([part.members for part in parts]))
 

@@ -10,7 +10,7 @@ from skstp.tubes import box_area, box_iou, box_shared
 SOURCE_PREFIX = "source_"
 LEAST_CHANGING = 0.08
 """The share of a tube that must change from frame to frame for it to count as moving."""
-Columns = dict[str, np.ndarray]
+type Columns = dict[str, np.ndarray]
 _MOST_DETECTED = 100  # the tracks of a clip that others are compared with
 
 

@@ -25,7 +25,7 @@ _MOST_HIDDEN = 48  # frames, after which an object is no longer looked for
 _FADING = 30  # frames over which a given box's difference to its mask's is forgotten
 _SURE, _HIDDEN = 0.92, 0.4  # the usual overlap of a box with the true one, on a keyframe and where nothing is seen
 _BACKWARD_BLOCK = 24  # frames that are decoded at once
-Frames = list[tuple[int, np.ndarray]]
+type Frames = list[tuple[int, np.ndarray]]
 
 
 def _backward(video: Video, last: int) -> Iterator[tuple[int, np.ndarray]]:

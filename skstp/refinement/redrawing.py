@@ -14,7 +14,7 @@ from skstp.runtime.threads import thread_map
 from skstp.tubes import Tubes
 
 _AGREEMENT = 0.8  # of the outlines that are carried to a frame from both sides, with which it needs no keyframe
-Images = dict[int, np.ndarray]
+type Images = dict[int, np.ndarray]
 
 
 class Redrawer:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 FORMAT, VERSION = "skstp-review", 1
 
-Box = tuple[float, float, float, float]
+type Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)

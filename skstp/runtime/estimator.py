@@ -6,14 +6,12 @@ import os
 import warnings
 from collections.abc import Callable, Hashable, Iterable
 from numbers import Integral, Real
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
-
-T = TypeVar("T")
 
 
 class Rule(NamedTuple):
@@ -22,7 +20,7 @@ class Rule(NamedTuple):
     accepts: Callable[[Any], bool]
     wording: str
 
-    def __or__(self, other: "Rule") -> "Rule":
+    def __or__(self, other: Rule) -> Rule:
         return Rule(lambda value: self.accepts(value) or other.accepts(value), f"{self.wording}, or {other.wording}")
 
 
@@ -102,7 +100,7 @@ class VideoEstimator(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def _check_fitted(self) -> None:
         check_is_fitted(self, msg="%(name)s is not fitted. Fit it on labelled videos, or use skstp.load_pipeline().")
 
-    def _check_records(self, X: Any, kind: type[T], maker: str) -> list[T]:
+    def _check_records[T](self, X: Any, kind: type[T], maker: str) -> list[T]:
         """Check the parameters, and return X as a list of the records that the step ``maker`` gives."""
         self._check_parameters()
         step = type(self).__name__

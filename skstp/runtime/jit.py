@@ -4,7 +4,7 @@ import gc
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
@@ -12,7 +12,6 @@ from numba.extending import register_jitable
 
 from skstp.runtime.kernel_cache import enable_caching
 
-F = TypeVar("F", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parents[1]
 INLINED: Any = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True, "_nrt": False}
 
@@ -21,7 +20,7 @@ def _is_ours(function: Callable[..., Any]) -> bool:
     return str(function.__module__).startswith("skstp.")
 
 
-def _compile(function: F, **options: Any) -> F:
+def _compile[F: Callable[..., Any]](function: F, **options: Any) -> F:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = numba.njit(**options)(function)
     # With NUMBA_DISABLE_JIT the function comes back as it is. The cache's key does not cover other packages' source.
@@ -30,17 +29,17 @@ def _compile(function: F, **options: Any) -> F:
     return cast(F, compiled)
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that releases the GIL, and keep the machine code on disk."""
     return _compile(function)
 
 
-def vector_kernel(function: F) -> F:
+def vector_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a kernel whose sums may be reordered, so that they vectorise. It must meet no NaN."""
     return _compile(function, fastmath={"reassoc", "contract", "arcp", "nsz", "nnan"})
 
 
-def subkernel(function: F) -> F:
+def subkernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function only as a part of the one kernel that calls it. Unlike a `piece`, it may allocate."""
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
 

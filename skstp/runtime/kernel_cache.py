@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 _IMPORTS_COMPILER = re.compile(rb"\n(?:from|import) [^\n]*\b(?:jit|numba)\b")
-_FIRST_DEFINITION = re.compile(rb"\n(?:@|def \w+\(|class \w+[(:])")
+_FIRST_DEFINITION = re.compile(rb"\n(?:@|def \w+[(\[]|class \w+[(:\[])")
 _PYTHON_ONLY = re.compile(rb"\n(?:def|class) (\w+)(?![^\n]*NamedTuple)")
 
 

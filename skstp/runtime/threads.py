@@ -7,20 +7,17 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 from joblib import cpu_count, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 _lock = threading.Lock()
 _holders = 0
 _restore = ExitStack()
 _native_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
-_turns: "ContextVar[_Turns | None]" = ContextVar("turns", default=None)
+_turns: ContextVar[_Turns | None] = ContextVar("turns", default=None)
 thread_limit: ContextVar[Callable[[], int] | None] = ContextVar("thread_limit", default=None)
 """Gives the most threads that a call may use now, where several processes share the cores."""
 
@@ -65,7 +62,7 @@ class _Turns:
     def _is_wanted(self) -> bool:
         return not self.has_ended and (self._outer is None or self._outer._is_wanted())
 
-    def run(self, function: Callable[[T], R], item: T) -> R:
+    def run[T, R](self, function: Callable[[T], R], item: T) -> R:
         """Call a function in a turn, unless an error or a Ctrl-C has ended this map or one around it."""
         _turns.set(self)
         with self._free:
@@ -73,7 +70,7 @@ class _Turns:
                 raise CancelledError
             return function(item)
 
-    def wait_for(self, result: Callable[[], R]) -> R:
+    def wait_for[R](self, result: Callable[[], R]) -> R:
         """Call a function that waits for other threads, and meanwhile leave them the caller's turn."""
         if not self._outer:
             return result()
@@ -84,7 +81,7 @@ class _Turns:
             self._free.acquire()
 
 
-def _map_in_turns(function: Callable[[T], R], items: Iterable[T], n_threads: int, n_turns: int) -> Iterator[R]:
+def _map_in_turns[T, R](function: Callable[[T], R], items: Iterable[T], n_threads: int, n_turns: int) -> Iterator[R]:
     if n_threads == 1:
         yield from map(function, items)
         return
@@ -101,7 +98,7 @@ def _map_in_turns(function: Callable[[T], R], items: Iterable[T], n_threads: int
         turns.wait_for(partial(pool.shutdown, cancel_futures=True))
 
 
-def thread_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
+def thread_map[T, R](function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
     """Yield ``function(item)`` in order, drawing items only a little ahead of the results."""
     return _map_in_turns(function, items, n_threads := count_threads(n_jobs), n_threads)
 
@@ -111,7 +108,7 @@ def run_together(*jobs: Callable[[], Any], n_jobs: int | None) -> list[Any]:
     return list(thread_map(lambda job: job(), jobs, n_jobs))
 
 
-def map_videos(function: Callable[[T, int], R], videos: list[T], n_jobs: int | None) -> list[R]:
+def map_videos[T, R](function: Callable[[T, int], R], videos: list[T], n_jobs: int | None) -> list[R]:
     """Return ``function(video, n_threads)`` for each video. Threads that videos leave idle work within them."""
     n_threads = count_threads(n_jobs)
     across = max(1, min(n_threads, len(videos)))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -31,7 +31,7 @@ from skstp.tubes import Tubes
 from skstp.tubes.ids import with_distinct_ids
 from skstp.tubes.shots import join_shots, keep_small
 
-Preset: TypeAlias = str | os.PathLike[str] | Pipeline
+type Preset = str | os.PathLike[str] | Pipeline
 WINDOW = 192
 _OVERLAP = 16
 _shipped = cache(load_pipeline)  # Loading would be a twentieth of the time for a short clip.

@@ -15,7 +15,7 @@ from skstp.proposals.following.follower import Stretch
 from skstp.proposals.following.footage import Footage
 from skstp.shots.windows import Window
 
-Describe = Callable[[Video, np.ndarray], Footage]
+type Describe = Callable[[Video, np.ndarray], Footage]
 
 
 class _Shot:

@@ -10,7 +10,7 @@ from skstp.io.video import Video, shrink
 from skstp.runtime import progress
 from skstp.shots.cuts import mark_cuts
 
-OnFrame = Callable[[np.ndarray], object]
+type OnFrame = Callable[[np.ndarray], object]
 
 
 class _Feed:

@@ -98,7 +98,7 @@ def test_a_changed_file_is_refused_by_name_or_gives_sound_tubes(tmp_path, data, 
             continue
         try:
             (tubes,) = pipe[1:].set_params(propose__n_proposals=3).predict(hierarchies)
-        except (ValueError, TypeError):  # a sound file whose steps or features do not go together
+        except ValueError, TypeError:  # a sound file whose steps or features do not go together
             assert change.startswith("pipeline.json"), change
             continue
         assert len(tubes) == 3, change

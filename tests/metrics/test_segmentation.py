@@ -43,7 +43,9 @@ def test_agrees_with_comparing_every_pixel_and_every_matching(seed):
     rng = np.random.default_rng(seed)
     truth, masks = random_masks(rng, 2), random_masks(rng, rng.integers(1, 3))
     padded = [*masks, np.zeros_like(masks[0])][:2]
-    table = np.array([[np.mean(list(map(slow_scores, target, mask)), axis=0) for mask in padded] for target in truth])
+    table = np.array(
+        [[np.mean(list(map(slow_scores, target, mask, strict=True)), axis=0) for mask in padded] for target in truth]
+    )
     choices = [table[[0, 1], chosen].mean(axis=0) for chosen in permutations(range(2))]
     j, f, _ = mask_scores([Tubes.from_masks(truth)], [Tubes.from_masks(masks)])
     assert j == pytest.approx(max(choice[0] for choice in choices))

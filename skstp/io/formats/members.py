@@ -49,7 +49,7 @@ def read_members(folder: Path) -> list[Member]:
         )
         if any(Path(member.name).name != member.name or member.name.startswith(".") for member in members):
             raise TypeError("a name is a path")
-    except (json.JSONDecodeError, KeyError, TypeError):
+    except json.JSONDecodeError, KeyError, TypeError:
         raise ValueError(f"{path} is damaged, or is not skstp's. Export the dataset again, or remove it.") from None
     check_version(version, VERSION)
     return members

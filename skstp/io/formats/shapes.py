@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-Box = tuple[float, ...]
+type Box = tuple[float, ...]
 
 
 def box_around(points: Any) -> Box:

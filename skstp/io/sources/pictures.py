@@ -26,7 +26,7 @@ def reading(path: Path, frame: int) -> Iterator[None]:
     """Turn what a decoder raises into an `UnreadableFrameError`."""
     try:
         yield
-    except (FileNotFoundError, PermissionError, MemoryError):
+    except FileNotFoundError, PermissionError, MemoryError:
         raise
     except Exception as error:  # damage surfaces as any of a dozen errors of the decoders
         raise UnreadableFrameError(frame, f"{path.name} is cut short, damaged or not an image ({error})") from error

@@ -13,7 +13,7 @@ from skstp.io.formats.shapes import Box, box_around, box_around_turned
 from skstp.masks.runs import NO_RUNS, RunLengthMask, text_to_runs, to_runs
 from skstp.tubes import box_of
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 def _attributes(entry: Json) -> Json:
@@ -74,7 +74,7 @@ def _box(entry: Json, runs: np.ndarray, shape: tuple[int, int] | None) -> Box:
         return box_around(np.concatenate(_outlines(segmentation)))
     try:
         x, y, width, height = map(float, entry["bbox"])
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise ValueError(f"the bbox must be four numbers; got {entry.get('bbox')!r}.") from None
     degrees = 0 if entry.get("segmentation") else _attributes(entry).get("rotation") or 0  # A mask is already turned.
     return box_around_turned((x, y, x + width, y + height), float(degrees))

@@ -37,7 +37,7 @@ class Layout(NamedTuple):
     id_parity: int | None = None
 
     @classmethod
-    def of(cls, lines: list[Line], n_keypoint_numbers: int | None) -> "Layout":
+    def of(cls, lines: list[Line], n_keypoint_numbers: int | None) -> Layout:
         """Find the layout of all lines of a folder. ``n_keypoint_numbers`` is None if no YAML file tells it."""
         extras = {len(line.cells) - 5 - _COCO_KEYPOINTS for line in lines}
         if n_keypoint_numbers is None and lines and extras <= {0, 1, 2}:
