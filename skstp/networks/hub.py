@@ -8,6 +8,7 @@ from pathlib import Path
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 _CODE_SETTINGS = ("transformers_weights", "quantization_config")  # other files of weights, and kernels of the hub
+_DAY = 86_400  # seconds
 
 
 def require_extra() -> None:
@@ -29,7 +30,9 @@ def _download(name: str) -> Path:
     stored = [hub.try_to_load_from_cache(name, file) for file in (CONFIG, WEIGHTS)]
     if all(isinstance(path, str) for path in stored):
         return Path(str(stored[0])).parent
-    size = hub.get_hf_file_metadata(hub.hf_hub_url(name, WEIGHTS)).size or 0
+    # Mirrors of the hub ask for a timeout of decades, which overflows the client's wait for a connection.
+    timeout = hub.constants.HF_HUB_ETAG_TIMEOUT = min(hub.constants.HF_HUB_ETAG_TIMEOUT, _DAY)
+    size = hub.get_hf_file_metadata(hub.hf_hub_url(name, WEIGHTS), timeout=timeout).size or 0
     logging.getLogger("skstp").warning(
         "Downloading %s (%d MB) from the Hugging Face hub into %s. This happens once.",
         name,

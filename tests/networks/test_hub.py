@@ -20,14 +20,16 @@ def folder(tmp_path, monkeypatch):
 def fake_hub(folder, monkeypatch):
     """Stands in for the hub's client. It has one model, and lists the files that were fetched."""
 
-    def metadata(name):
+    def metadata(name, timeout):
+        if max(timeout, client.constants.HF_HUB_ETAG_TIMEOUT) > 2**31 / 1000:
+            raise OverflowError("timeout is too large")
         if name != "maker/model":
             raise OSError("404 Not Found\nRequest ID: 1")
         return SimpleNamespace(size=166_587_896)
 
     client = SimpleNamespace(
         fetched=[],
-        constants=SimpleNamespace(HF_HUB_CACHE="the-cache"),
+        constants=SimpleNamespace(HF_HUB_CACHE="the-cache", HF_HUB_ETAG_TIMEOUT=1_500_000_000),
         try_to_load_from_cache=lambda name, file: str(folder / file) if file in client.fetched else None,
         hf_hub_url=lambda name, file: name,
         get_hf_file_metadata=metadata,
