@@ -93,4 +93,12 @@ def from_version_3(node: dict[str, Any]) -> dict[str, Any]:
     return node
 
 
-MIGRATIONS = from_version_1, from_version_2, from_version_3
+def from_version_4(node: dict[str, Any]) -> dict[str, Any]:
+    """Return one object of a version 4 document as version 5 has it."""
+    match node:
+        case {"class": "LogisticRegression", "parameters": {"C": inverse, **others}}:  # scikit-learn is dropping C
+            return node | {"parameters": others | {"alpha": 1 / inverse}}
+    return node
+
+
+MIGRATIONS = from_version_1, from_version_2, from_version_3, from_version_4

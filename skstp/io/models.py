@@ -20,7 +20,7 @@ from skstp.io.atomic import atomic_path
 from skstp.io.migrations import MIGRATIONS
 from skstp.runtime.estimator import VideoEstimator
 
-FORMAT, VERSION = "skstp-pipeline", 4
+FORMAT, VERSION = "skstp-pipeline", 5
 MAX_BYTES = 2**31
 _LARGEST = 1e20
 _MANIFEST = "pipeline.json"

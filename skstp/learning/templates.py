@@ -78,7 +78,7 @@ def fit_template(examples: list[Windows], aspect_ratio: float) -> Template | Non
     # A window that is partly right is both a positive and a negative, which teaches the template to fit closely.
     shares = ((overlaps - 0.35) / 0.35).clip(0, 1)
     labels, rows = np.nonzero(sample_weight := np.array([1 - shares, shares]))
-    model = LogisticRegression(C=0.2, solver="newton-cholesky", tol=1e-3)
+    model = LogisticRegression(alpha=5.0, solver="newton-cholesky", tol=1e-3)
     model.fit((X - mean)[rows], labels, sample_weight[labels, rows])
     weights = np.zeros((ROWS, COLUMNS, N_CHANNELS), np.float32)
     weights[half] = model.coef_.reshape(ROWS, -1, N_CHANNELS) / _SCALE

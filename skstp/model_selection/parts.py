@@ -73,7 +73,7 @@ _SPACES: dict[type, Callable[[Any], Space]] = {
     PrimSource: lambda _: _stopping_rule(),
     TemplateTracker: lambda _: {"min_score": uniform(0.15, 0.55)},
     TubeRanker: lambda _: {"min_precision": uniform(0.15, 0.4), "score_power": loguniform(0.5, 4)},
-    LogisticRegression: lambda _: {"C": loguniform(1e-4, 10)},
+    LogisticRegression: lambda _: {"alpha": loguniform(0.1, 1e4)},
 }
 # These reach the tubes only through randomized Prim, which adds almost nothing beside other sources.
 _PRIM_ONLY = (SupervoxelSegmenter, UESFlattener, PairFeatureExtractor, MergeClassifier, PrimSource)

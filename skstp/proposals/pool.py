@@ -13,13 +13,13 @@ from skstp.pixels.overlap import areas_inside
 from skstp.prim.sampler import unseen_rows
 from skstp.proposals.boxes import hold_ends, video_tubes
 from skstp.proposals.frame_regions import cross_sections, spaced_frames
+from skstp.proposals.movement import is_changing, is_moving
 from skstp.proposals.objectness_map import ObjectnessMap
 from skstp.runtime.threads import count_threads, thread_map
 from skstp.tubes import Tubes
 
 _SAMPLES = 11  # frames in which the region models judge a tube
 _LEAST_BATCH = 150  # tubes; fewer do not pay for a thread
-_FLOW_ERROR = 0.4  # pixels a frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +53,7 @@ class TubePool:
     source_scores: np.ndarray
     source_primary: np.ndarray  # whether its source took it for an object's one tube
     changing_share: np.ndarray  # of its superpixels, that differ from the frames around them by more than noise
-    moving_share: np.ndarray  # of its superpixels, whose flow is not the camera's
+    moving_share: np.ndarray  # of its superpixels, that do so and move apart from the camera
     region_scores: np.ndarray
     main: TubePool | None = None  # of a further batch: the pool that it is compared with
 
@@ -108,27 +108,14 @@ def _count_bits(rows: np.ndarray) -> np.ndarray:
     return np.bitwise_count(rows).sum(axis=1, dtype=np.int32)
 
 
-def _is_changing(objectness: ObjectnessMap) -> np.ndarray:
-    """Return which superpixels change more than most of their frame. Texture changes with any misalignment."""
-    change = objectness.statistics.change / (0.15 + objectness.statistics.texture)
-    parts = np.split(change, objectness.scene.offsets[1:-1])
-    usual = np.array([np.partition(part, len(part) // 2)[len(part) // 2] for part in parts])  # a quicker median
-    return change > 1.2 + 1.6 * usual[objectness.scene.frames]
-
-
-def _is_moving(objectness: ObjectnessMap) -> np.ndarray:
-    """Return which superpixels move by more than the error that the camera's own motion brings into the flow."""
-    own, camera = objectness.statistics.own_flow, objectness.statistics.flow - objectness.statistics.own_flow
-    return np.vecdot(own, own) >= np.minimum(np.vecdot(camera, camera) / 2, _FLOW_ERROR**2)
-
-
 class PoolBuilder:
     """Turns what sources find in one video into pools, without the tubes whose boxes it has had before."""
 
     def __init__(self, objectness: ObjectnessMap, full_duration: bool, n_jobs: int | None) -> None:
         self._objectness, self._full_duration, self._n_jobs = objectness, full_duration, n_jobs
         self._seen: set[bytes] = set()
-        flags = np.packbits([_is_changing(objectness), _is_moving(objectness)], 1, "little")
+        changing, moving = (test(objectness.statistics, objectness.scene.offsets) for test in (is_changing, is_moving))
+        flags = np.packbits([changing, changing & moving], 1, "little")
         self._changing, self._moving = _as_words(flags)
 
     def add(self, tubes: Any, source: str, tracked: bool = False) -> TubePool:

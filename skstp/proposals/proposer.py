@@ -95,7 +95,7 @@ class TubeProposer(Proposer, NestedEstimator):
     """Pool the tubes that several sources find in each video, and rank them.
 
     The parts nest as in scikit-learn's meta-estimators, whether they are given or left at None:
-    ``ranker__estimator__C`` and ``objectness__smoothing`` are parameters, and so is ``tracker__n_seeds``, by the
+    ``ranker__estimator__alpha`` and ``objectness__smoothing`` are parameters, and so is ``tracker__n_seeds``, by the
     source's name. A parameter that only acts in `predict` needs no refit.
 
     Parameters
@@ -131,7 +131,7 @@ class TubeProposer(Proposer, NestedEstimator):
 
     Examples
     --------
-    >>> proposer = TubeProposer().set_params(tracker__n_seeds=10, prim="drop", ranker__estimator__C=0.1)
+    >>> proposer = TubeProposer().set_params(tracker__n_seeds=10, prim="drop", ranker__estimator__alpha=10)
     >>> proposer.sources[1:3]
     [('tracker', RegionTracker(n_seeds=10)), ('prim', 'drop')]
     """

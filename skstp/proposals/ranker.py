@@ -128,7 +128,7 @@ class TubeRanker(NestedEstimator):
         return self.feature_names_in_.copy()
 
     def _default_parts(self) -> dict[str, Any]:
-        return {"estimator": LogisticRegression(C=0.03, solver="newton-cholesky")}
+        return {"estimator": LogisticRegression(alpha=1 / 0.03, solver="newton-cholesky")}
 
     def _check_state(self) -> None:
         for model in (self.estimator_, self.precision_estimator_):
@@ -151,8 +151,7 @@ class TubeRanker(NestedEstimator):
         # Where a source marks some tubes as primary, its others are alternatives.
         is_offered = pool.source_primary | ~np.isin(pool.sources, pool.sources[pool.source_primary])
         # A tube that no source vouches for must be whole, and must move, or salient scenery would be an object.
-        is_mover = (pool.changing_share >= LEAST_CHANGING) & (pool.moving_share >= LEAST_CHANGING)
-        is_whole_mover = is_mover & (scores >= self.min_precision)
+        is_whole_mover = (pool.moving_share >= LEAST_CHANGING) & (scores >= self.min_precision)
         is_allowed = np.where(np.isnan(pool.source_scores), is_whole_mover, is_offered)
         # In a crowd, no one object stands out, and a long tube on several can outscore the broken tracks of each.
         in_crowd = pool.source_primary & (table["track_crowding"] > _CROWD)

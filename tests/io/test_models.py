@@ -1,11 +1,13 @@
 import io
 import json
 import pickle
+import warnings
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 
@@ -18,7 +20,7 @@ from tests.io.mutations import mutants, read_members
 from tests.io.mutations import rewrite as replace_members
 
 FIXTURES = Path(__file__).parent / "fixtures"
-VERSIONS = "version-1", "version-1-paper", "version-2", "version-3", "version-4"
+VERSIONS = "version-1", "version-1-paper", "version-2", "version-3", "version-4", "version-5"
 N_MUTANTS = 150
 
 
@@ -74,6 +76,13 @@ def test_a_file_of_format_version_1_gives_the_tubes_that_it_gave(data):
 def test_an_earlier_version_keeps_all_its_work_at_its_own_resolution():
     segmenters = [load_pipeline(FIXTURES / f"version-{version}.skstp")["supervoxels"] for version in (3, 4)]
     assert [segmenter._pixel_settings().detail_side for segmenter in segmenters] == [300, 400]
+
+
+def test_the_regularisation_of_an_earlier_version_is_kept():
+    ranker = load_pipeline(FIXTURES / "version-1.skstp")["propose"].proposer_.ranker_.estimator_
+    assert ranker.alpha == pytest.approx(1 / 0.03)
+    with warnings.catch_warnings(action="error"):
+        clone(ranker).fit([[0], [1]], [0, 1])
 
 
 @pytest.mark.parametrize("name", VERSIONS)

@@ -31,7 +31,7 @@ def test_a_draw_fits_with_no_warning_and_no_new_pixel_work(preset, is_own, clips
 def test_a_pool_is_searched_by_its_parts_and_prim_by_the_steps_before_it():
     paper, default = load_pipeline("paper"), load_pipeline("default")
     assert (names(paper, "supervoxels"), names(paper, "propose")) == (set(WEIGHTS), {"full_duration", "stop_draw"})
-    assert names(default, "propose") > {"tracker__n_seeds", "ranker__estimator__C", "foreground__min_overlap"}
+    assert names(default, "propose") > {"tracker__n_seeds", "ranker__estimator__alpha", "foreground__min_overlap"}
     assert not any(name.startswith("objectness") for name in names(default, "propose"))
     assert len(names(default, "propose")) == len(pipeline_space(default))
     assert "tracker__n_seeds" not in names(default.set_params(propose__tracker="drop"), "propose")

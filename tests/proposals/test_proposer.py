@@ -49,10 +49,10 @@ def fitted(_fitted):
 
 
 def test_parts_left_at_none_have_parameters_that_are_set_and_cloned():
-    changes = {"objectness__region_estimator__depth": 3, "tracker__n_seeds": 7, "ranker__estimator__C": 2.0}
+    changes = {"objectness__region_estimator__depth": 3, "tracker__n_seeds": 7, "ranker__estimator__alpha": 2.0}
     assert changes.keys() < TubeProposer().get_params().keys()
     assert changes.items() <= clone(TubeProposer().set_params(**changes)).get_params().items()
-    assert TubeProposer().get_params()["tracker__n_seeds"] == 16
+    assert TubeProposer().get_params()["tracker__n_seeds"] == 24
 
 
 def test_the_default_preset_has_the_settings_of_a_plain_proposer():
