@@ -101,9 +101,10 @@ def _remove_ghosts(samples: np.ndarray, change: np.ndarray, image: np.ndarray, t
         differs = cv2.morphologyEx((difference(sample, image) > threshold).view(np.uint8), cv2.MORPH_CLOSE, square)
         count, labels = cv2.connectedComponents(cv2.dilate(differs, square))
         rim = np.flatnonzero(cv2.morphologyEx(differs, cv2.MORPH_GRADIENT, square))
-        length, in_image, in_sample, moved = (
-            np.bincount(labels.ravel()[rim], None if values is None else values.ravel()[rim], count)
-            for values in (None, edges, gradient(sample), motion)
+        owners = labels.ravel()[rim].astype(np.intp)
+        length = np.bincount(owners, minlength=count)
+        in_image, in_sample, moved = (
+            np.bincount(owners, values.ravel()[rim], count) for values in (edges, gradient(sample), motion)
         )
         is_ghost = (length > 40) & (in_image > 1.5 * in_sample) & (moved < 4 * length)
         found[:] = is_ghost[np.asarray(labels, np.int32)]

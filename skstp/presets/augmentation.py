@@ -69,7 +69,7 @@ def panning_view(video: Video, truth: Tubes, rng: np.random.Generator) -> tuple[
     video, truth = excerpt(video, truth, _EXCERPT)
     frames, boxes = [], truth.boxes.copy()
     first, last = rng.permutation([[0, 0.5, 0.85], [1, 0.5, 0.65]])  # the crop's place across and down, and its size
-    path = np.linspace(first, last, truth.n_frames)
+    path: np.ndarray = np.linspace(first, last, truth.n_frames)
     for index, (frame, (*place, size)) in enumerate(zip(video.frames(), path, strict=True)):
         shape = np.array(frame.shape[1::-1])
         corner, view = (1 - size) * shape * place, (shape * _PANNING_SIDE / shape.max()).astype(int)

@@ -72,7 +72,7 @@ class ShotRefollower:
     def run(self, extend: bool, n_jobs: int) -> Tubes:
         frames, is_given = np.arange(self._tubes.n_frames), self._is_given
         firsts, lasts = is_given.argmax(axis=1), frames[-1] - is_given[:, ::-1].argmax(axis=1)
-        forward = enumerate(open_video(self._video, start=int(firsts.min())).frames(), firsts.min())
+        forward = enumerate(open_video(self._video, start=int(firsts.min())).frames(), int(firsts.min()))
         self._pass(forward, is_given, frames < lasts[:, None], 1, extend, n_jobs)
         fits = np.where(is_given, self._confidence, 0)  # which is 0 where the object is too small, too
         is_loose = fits.sum(axis=1) < _USUALLY_TIGHT * np.count_nonzero(fits, axis=1)
