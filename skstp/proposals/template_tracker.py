@@ -187,6 +187,8 @@ class TemplateTracker(TubeSource):
             return video_tubes(hierarchy, np.empty((0, hierarchy.n_frames, 4)), masks=[])
         detections = detections._replace(frames=self.stride * detections.frames)
         boxes = np.array([smooth_boxes(detections, track, hierarchy.n_frames) for track in tracks])
+        last_searched = (hierarchy.n_frames - 1) // self.stride * self.stride
+        boxes[:, last_searched:] = boxes[:, last_searched, None]  # or the last frames would have no objects
         return superpixel_tubes(
             hierarchy,
             _share_superpixels(objectness.scene, boxes, n_primary),

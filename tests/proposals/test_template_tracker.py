@@ -50,6 +50,13 @@ def test_it_tracks_figures_like_those_that_it_learned_with_masks_that_do_not_ove
     assert all(tubes.frame_mask(index, 10).mean() > 0.01 for index in range(3))
 
 
+@pytest.mark.parametrize("stride", [2, 3])
+def test_tracks_go_on_through_the_frames_after_the_last_that_is_searched(front, objectness, stride):
+    (tubes,) = skstp.TemplateTracker(stride=stride).transform(objectness.transform(front.transform([parade(3)[0]])))
+    assert tubes[tubes.primary].present[:, -1].tolist() == [True] * 3
+    assert tubes.frame_mask(0, 23).any()
+
+
 def test_it_leaves_a_still_camera_alone_and_needs_a_template(front, objectness):
     still, moving = objectness.transform(front.transform([parade(3, pan=0)[0], parade(3)[0]]))
     assert [len(tubes) for tubes in skstp.TemplateTracker().transform([still, replace(moving, template=None)])] == [
