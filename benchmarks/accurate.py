@@ -176,8 +176,6 @@ def speed(arguments):
         propose__detector__precision="float32", refine__precision="float32"
     )
     methods = {
-        "`default`": (skstp.propose, single),
-        "`default`, on a street": (skstp.propose, crowd),
         "`accurate`": (partial(skstp.propose, preset="accurate"), single),
         "`accurate`, one tube": (partial(skstp.propose, n_proposals=1, preset="accurate"), single),
         "`accurate`, one tube, in float32": (partial(skstp.propose, n_proposals=1, preset=plain), single),
