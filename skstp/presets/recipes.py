@@ -15,7 +15,7 @@ from skstp.proposals.random_prim import RandomPrimProposer
 from skstp.supervoxels.graph import Weights
 from skstp.supervoxels.segmenter import SupervoxelSegmenter
 
-# Of all the searches in benchmarks/search.py, these did best on its training videos.
+# Found by Optuna on the training videos of benchmarks/search.py.
 _TUNED = Weights(
     alpha_mu=3.78,
     alpha_col=4.31,
