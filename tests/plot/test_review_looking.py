@@ -171,7 +171,6 @@ def test_playing_waits_while_the_slider_is_held(review):
     page.page.mouse.move(slider["x"] + slider["width"] / 2, slider["y"] + 10)
     page.page.mouse.down()
     page.expect_frame(held := int(page["#frame"].input_value()))
-    assert any(number_in_picture(page) == held for _ in range(20))  # A busy browser paints some time after the seek.
     page.page.wait_for_timeout(200)
     assert (held, number_in_picture(page)) == (pytest.approx(100, abs=2), held)
     page.page.mouse.up()
